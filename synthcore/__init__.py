@@ -1,0 +1,1 @@
+"""Imbalanced text classification, with an honest verdict on synthetic data."""

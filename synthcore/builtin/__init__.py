@@ -1,0 +1,3 @@
+"""Components that need only the core."""
+
+SYNTHCORE_API = 1

@@ -1,0 +1,74 @@
+"""The pluggy hooks. Each announces classes by name, and runs nothing."""
+
+from collections.abc import Mapping
+
+import pluggy
+from attrs import frozen
+
+from synthcore.contracts import protocols
+from synthcore.contracts.language import LanguageModel
+
+PLUGIN_API = 1
+"""A plugin module sets `SYNTHCORE_API` to the version that it was written for."""
+
+hookspec = pluggy.HookspecMarker("synthcore")
+hookimpl = pluggy.HookimplMarker("synthcore")
+
+
+class HookSpecs:
+    """What a plugin module may implement, as functions marked with `hookimpl`."""
+
+    @hookspec
+    def synthcore_generators(self) -> Mapping[str, type] | None:
+        """Classes that write new rows."""
+
+    @hookspec
+    def synthcore_scorers(self) -> Mapping[str, type] | None:
+        """Classes that measure generated rows."""
+
+    @hookspec
+    def synthcore_filters(self) -> Mapping[str, type] | None:
+        """Classes that keep or reject generated rows."""
+
+    @hookspec
+    def synthcore_feature_augmenters(self) -> Mapping[str, type] | None:
+        """Classes that make new vectors."""
+
+    @hookspec
+    def synthcore_classifiers(self) -> Mapping[str, type] | None:
+        """Classes that learn to label."""
+
+    @hookspec
+    def synthcore_encoders(self) -> Mapping[str, type] | None:
+        """Classes that turn texts into vectors."""
+
+    @hookspec
+    def synthcore_language_models(self) -> Mapping[str, type] | None:
+        """Classes that answer prompts."""
+
+    @hookspec
+    def synthcore_steps(self) -> Mapping[str, type] | None:
+        """Classes that clean or annotate texts."""
+
+
+@frozen
+class Kind:
+    """A kind of component: its hook, its protocol, and the methods that it must have."""
+
+    hook: str
+    protocol: type
+    methods: tuple[str, ...]
+
+
+KINDS = {
+    "generator": Kind("synthcore_generators", protocols.Generator, ("generate",)),
+    "scorer": Kind("synthcore_scorers", protocols.Scorer, ("score",)),
+    "filter": Kind("synthcore_filters", protocols.Filter, ("keep",)),
+    "feature-augmenter": Kind(
+        "synthcore_feature_augmenters", protocols.FeatureAugmenter, ("augment",)
+    ),
+    "classifier": Kind("synthcore_classifiers", protocols.Classifier, ("fit", "load", "takes")),
+    "encoder": Kind("synthcore_encoders", protocols.Encoder, ("fit", "load")),
+    "language-model": Kind("synthcore_language_models", LanguageModel, ("complete",)),
+    "step": Kind("synthcore_steps", protocols.Step, ("apply",)),
+}

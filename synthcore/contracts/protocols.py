@@ -1,0 +1,105 @@
+"""The kinds of component.
+
+A component is a frozen attrs class whose fields are its options. It inherits nothing. Class
+variables and methods that it may add are described in `traits`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+from synthcore.contracts.context import Context
+from synthcore.contracts.values import (
+    Bools,
+    Candidates,
+    Draft,
+    Examples,
+    Floats,
+    Ints,
+    Reject,
+    Rows,
+    Vectors,
+)
+
+
+@runtime_checkable
+class Generator(Protocol):
+    """Writes about `quota[label]` new rows for each label. It is called again for any shortfall."""
+
+    def generate(
+        self, rows: Rows, quota: Mapping[str, int], context: Context
+    ) -> Iterable[Draft]: ...
+
+
+@runtime_checkable
+class Scorer(Protocol):
+    """Gives one number per candidate, or NaN where the score does not apply."""
+
+    def score(
+        self, candidates: Candidates, rows: Rows, context: Context
+    ) -> Floats | Sequence[float]: ...
+
+
+@runtime_checkable
+class Filter(Protocol):
+    """Gives True for each candidate to keep, and False or a `Reject` for each other."""
+
+    def keep(
+        self, candidates: Candidates, rows: Rows, context: Context
+    ) -> Bools | Sequence[bool | Reject]: ...
+
+
+@runtime_checkable
+class FeatureAugmenter(Protocol):
+    """Makes up to `quota[label]` vectors for each label code, and returns only the new ones."""
+
+    def augment(
+        self, vectors: Vectors, labels: Ints, quota: Mapping[int, int], context: Context
+    ) -> tuple[Vectors, Ints]: ...
+
+
+class FittedEncoder(Protocol):
+    """Turns each text into a vector that does not depend on the other texts in the call."""
+
+    def encode(self, texts: Sequence[str], context: Context) -> Vectors: ...
+
+    def save(self, folder: Path) -> None:
+        """Write JSON, npz or safetensors files into an empty folder."""
+
+
+@runtime_checkable
+class Encoder(Protocol):
+    """Learns whatever it needs from real training rows."""
+
+    def fit(self, rows: Rows, context: Context) -> FittedEncoder: ...
+
+    def load(self, folder: Path) -> FittedEncoder: ...
+
+
+class FittedClassifier(Protocol):
+    """Gives one row of probabilities per input, in the order of `Examples.classes`."""
+
+    def predict_proba(self, inputs: Any, context: Context) -> Floats: ...
+
+    def save(self, folder: Path) -> None:
+        """Write JSON, npz or safetensors files into an empty folder."""
+
+
+@runtime_checkable
+class Classifier(Protocol):
+    """Learns from weighted examples. Its class sets `takes` to "text" or "vectors"."""
+
+    def fit(
+        self, train: Examples, validation: Examples | None, context: Context
+    ) -> FittedClassifier: ...
+
+    def load(self, folder: Path) -> FittedClassifier: ...
+
+
+@runtime_checkable
+class Step(Protocol):
+    """Rewrites each text alone, without its label, in training and at prediction alike."""
+
+    def apply(self, texts: Sequence[str], context: Context) -> Sequence[str]: ...

@@ -1,0 +1,52 @@
+"""What a component may declare about itself, as class variables or properties.
+
+It may also define these methods:
+
+- `check()`, on any kind: raise a `SynthcoreError` if it could not work, before any work starts.
+- `fit(rows, context)`, on a generator, scorer or filter: learn once per training set, and return
+  a new object whose `generate`, `score` or `keep` is then called in each round.
+- `usable(texts)`, on a step: one boolean per text; False leaves a row out of training.
+"""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from attrs import field, fields, frozen
+from attrs.validators import in_
+
+
+@frozen(kw_only=True)
+class Traits:
+    """The declarations, with the value that holds when a component is silent."""
+
+    thread_safe: bool = False
+    """Any kind: it uses no global state, so folds may run side by side."""
+    slow: bool = False
+    """Any kind: a call takes minutes or costs money, so a run makes as few as it can."""
+    needs_llm: bool = False
+    """Any kind: it asks the recipe's language model."""
+    style: Literal["copy", "word-edit", "rewrite"] = field(
+        default="rewrite", validator=in_(("copy", "word-edit", "rewrite"))
+    )
+    """Generators: copies skip the gate, and word edits face only its test for exact copies."""
+    takes: Literal["text", "vectors"] = field(default="vectors", validator=in_(("text", "vectors")))
+    """Classifiers: the form of `Examples.inputs`."""
+    needs_validation: bool = False
+    """Classifiers: set aside real training rows, for stopping early."""
+    needs_dense: bool = False
+    """Classifiers and feature augmenters: sparse vectors will not do."""
+    sparse: bool = False
+    """Encoders: the vectors are a sparse matrix."""
+    hosted: bool = True
+    """Language models: requests leave this process."""
+    needs_scores: tuple[str, ...] = ()
+    """Filters: the scorers whose values it reads."""
+    before_generation: bool = False
+    """Steps: generators get its output too. Otherwise it runs just ahead of the classifier."""
+
+
+def traits(component: object) -> Traits:
+    """Read a component's declarations."""
+    names = [trait.name for trait in fields(Traits)]
+    return Traits(**{name: getattr(component, name) for name in names if hasattr(component, name)})

@@ -1,0 +1,94 @@
+"""What components receive and return."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from attrs import field, frozen
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Floats: TypeAlias = "NDArray[np.floating[Any]]"
+Ints: TypeAlias = "NDArray[np.integer[Any]]"
+Bools: TypeAlias = "NDArray[np.bool_]"
+Vectors: TypeAlias = Any
+"""One row per text: a two-dimensional NumPy array, or a SciPy CSR matrix."""
+
+
+@frozen
+class Rows:
+    """Real training rows. `extras` holds the further columns that the user named, as text."""
+
+    texts: tuple[str, ...]
+    labels: tuple[str, ...]
+    extras: Mapping[str, tuple[str, ...]] = field(factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def positions(self, label: str) -> list[int]:
+        """Where the rows of one class are."""
+        return [position for position, own in enumerate(self.labels) if own == label]
+
+
+@frozen
+class Draft:
+    """A generated row.
+
+    `parent` is the position in `Rows` of the one row that it was made from. It must be None
+    when the text drew on several rows, or on none. `rejected` is a short, fixed reason for an
+    attempt that failed, such as "refused": the draft is then counted and never used.
+    """
+
+    text: str
+    label: str
+    parent: int | None = None
+    rejected: str | None = None
+
+
+@frozen
+class Candidates:
+    """Drafts under review, in aligned sequences.
+
+    `scores` holds each scorer's values by name. `accepted` holds the texts kept in earlier rounds.
+    """
+
+    texts: tuple[str, ...]
+    labels: tuple[str, ...]
+    parents: tuple[int | None, ...]
+    scores: Mapping[str, Floats] = field(factory=dict)
+    accepted: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+@frozen
+class Reject:
+    """A filter's False, with a detail for the user, such as the text that was matched."""
+
+    detail: str
+
+    def __bool__(self) -> bool:
+        return False
+
+
+@frozen(eq=False)
+class Examples:
+    """What a classifier learns from, or is validated on.
+
+    `inputs` is a tuple of texts or `Vectors`, as the classifier's `takes` says. `labels` are
+    positions in `classes`. `weights` average 1. In `extras`, "" means that a row has no value.
+    """
+
+    inputs: Any
+    labels: Ints
+    weights: Floats
+    classes: tuple[str, ...]
+    extras: Mapping[str, tuple[str, ...]] = field(factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.labels)
