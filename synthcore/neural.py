@@ -1,0 +1,93 @@
+"""What the torch plugins share. Only plugins import this module; it imports torch on use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from synthcore.contracts import ResourceError
+
+if TYPE_CHECKING:
+    import numpy as np
+    import torch
+
+Precision: TypeAlias = Literal["auto", "fp32", "bf16"]
+
+_BATCHES_PER_POOL = 20
+
+
+def pick_device(name: str = "auto") -> torch.device:
+    """The named device; for "auto", the first of CUDA, MPS and the CPU that is there."""
+    import torch
+
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
+    usable = [kind for kind, found in present.items() if found]
+    if name == "auto":
+        return torch.device(usable[0])
+    if name.partition(":")[0] not in usable:
+        raise ResourceError(
+            f"The device {name!r} is not available. Choose from: auto, {', '.join(usable)}."
+        )
+    return torch.device(name)
+
+
+def fast_at_bf16(device: torch.device) -> bool:
+    """Whether the hardware has bf16 arithmetic. Emulated, it is slower than fp32."""
+    import torch
+
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    if device.type == "cpu":
+        features = torch.cpu.get_capabilities()
+        return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+    return False
+
+
+def pick_dtype(device: torch.device, precision: Precision = "auto") -> torch.dtype:
+    """The named precision; for "auto", bf16 only where it is fast."""
+    import torch
+
+    half = precision == "bf16" or (precision == "auto" and fast_at_bf16(device))
+    return torch.bfloat16 if half else torch.float32
+
+
+@contextmanager
+def seeded(rng: np.random.Generator) -> Iterator[None]:
+    """Seed torch from a context's generator, and restore the caller's CPU and CUDA state after."""
+    import torch
+
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count()), device_type="cuda"):
+        torch.manual_seed(int(rng.integers(2**63)))
+        yield
+
+
+def length_batches(
+    lengths: Sequence[int], size: int, rng: np.random.Generator | None = None
+) -> list[list[int]]:
+    """Batches of positions with similar lengths, so that little is padding.
+
+    Without `rng` they run from the longest to the shortest, so that a lack of memory shows at
+    once. With it, as training needs, rows are sorted only within random pools, and shuffled.
+    """
+    count = len(lengths)
+    order = list(range(count)) if rng is None else rng.permutation(count).tolist()
+    pool = max(count, 1) if rng is None else size * _BATCHES_PER_POOL
+    batches = []
+    for start in range(0, count, pool):
+        ranked = sorted(order[start : start + pool], key=lengths.__getitem__, reverse=True)
+        batches += [ranked[i : i + size] for i in range(0, len(ranked), size)]
+    return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
+
+
+@contextmanager
+def fetching(model: str) -> Iterator[None]:
+    """Around `from_pretrained`: turn a missing or unreachable model into a message."""
+    try:
+        yield
+    except OSError as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise ResourceError(
+            f"Cannot load the model {model!r}: {cause} Check its name and your connection, "
+            f"fetch it with `hf download {model}`, or name a local folder."
+        ) from error
