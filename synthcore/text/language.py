@@ -1,0 +1,40 @@
+"""Which language a text is in. Short texts often cannot be told, and then nothing is claimed."""
+
+from functools import cache
+from typing import Any
+
+import regex
+
+from synthcore.text.tokens import HASHTAG, MENTION, URL
+
+_NOT_LANGUAGE = regex.compile(rf"{URL}|{MENTION}|{HASHTAG}|[^\p{{L}}\p{{M}}\s'’.,]")
+_SURE = 0.5
+_RULED_OUT = 0.01
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+
+def known_languages() -> list[str]:
+    """The ISO 639 codes that can be detected."""
+    return list(_identifier().labels)
+
+
+def _chances(text: str) -> dict[str, float]:
+    return dict(_identifier().rank(" ".join(_NOT_LANGUAGE.sub(" ", text).lower().split())))
+
+
+def detect_language(text: str) -> str | None:
+    """The text's ISO 639 code, or None when no language stands out."""
+    language, chance = next(iter(_chances(text).items()))
+    return language if chance >= _SURE else None
+
+
+def is_foreign(text: str, language: str) -> bool:
+    """True only when the text is clearly in some other language than this one."""
+    chances = _chances(text)
+    return max(chances.values()) >= _SURE and chances.get(language, 1.0) < _RULED_OUT
