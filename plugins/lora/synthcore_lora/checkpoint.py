@@ -1,0 +1,105 @@
+"""Reading checkpoints through transformers, quietly and without remote code."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+from transformers.utils import logging
+
+from synthcore.contracts import ResourceError
+from synthcore.neural import fetching
+
+Model: TypeAlias = Any
+"""A transformers model for sequence classification. Its parts differ by architecture."""
+Tokenizer: TypeAlias = Any
+Tokens: TypeAlias = tuple[int, ...]
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Hide transformers' bars, and its warning that a new head is untrained. Downloads show."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity(logging.ERROR)
+    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
+    try:
+        yield
+    finally:
+        logging.set_tqdm_hook(hook)
+        logging.set_verbosity(verbosity)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        with quiet(), fetching(name):
+            yield
+    except (ValueError, ImportError, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise ResourceError(
+            f"Cannot use {name!r} as a text classifier: {cause} Name a whole encoder checkpoint "
+            "that transformers supports, such as distilbert/distilbert-base-uncased."
+        ) from error
+
+
+def outline(name: str) -> Model:
+    """The checkpoint's modules, with no weights."""
+    with _reading(name), torch.device("meta"):
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        return AutoModelForSequenceClassification.from_config(config, trust_remote_code=False)  # type: ignore[no-untyped-call]
+
+
+def read_model(name: str, **settings: Any) -> tuple[Model, set[str]]:
+    """The model in fp32, and the names of the weights that the checkpoint did not supply."""
+    with _reading(name):
+        model, report = AutoModelForSequenceClassification.from_pretrained(
+            name,
+            dtype=torch.float32,
+            trust_remote_code=False,
+            # On a CPU the fused kernel's bf16 backward pass is four times slower than this.
+            attn_implementation="eager",
+            ignore_mismatched_sizes=True,
+            output_loading_info=True,
+            **settings,
+        )
+    return model, {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+
+
+def read_tokenizer(name: str) -> Tokenizer:
+    with _reading(name):
+        # A "[SEP]" or "<pad>" in a user's text is text, not a control token.
+        tokenizer = AutoTokenizer.from_pretrained(
+            name, trust_remote_code=False, split_special_tokens=True
+        )
+        # Given no vocabulary file, transformers makes a tokenizer that knows no word.
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise ValueError("Its tokenizer's files are missing.")
+        if tokenizer.pad_token_id is None:
+            raise ValueError("Its tokenizer has no padding token.")
+    return tokenizer
+
+
+def limit_length(tokenizer: Tokenizer, model: Model, max_length: int) -> None:
+    """Keep the limit in the tokenizer, so that it is saved and plain transformers obeys it too."""
+    limits = [max_length, tokenizer.model_max_length]
+    if (positions := getattr(model.config, "max_position_embeddings", 0)) > 0:
+        limits.append(positions - first_position(model))
+    tokenizer.model_max_length = min(limits)
+
+
+def first_position(model: Model) -> int:
+    """RoBERTa and its kin number positions from just after the padding token's id."""
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    reserved: int | None = getattr(table, "padding_idx", None)
+    return 0 if reserved is None else reserved + 1
+
+
+def tokenize(tokenizer: Tokenizer, texts: Sequence[str]) -> list[Tokens]:
+    # In slices, since the tokenizer's record of each text is far larger than its ids.
+    return [
+        tuple(ids)
+        for start in range(0, len(texts), 1024)
+        for ids in tokenizer(list(texts[start : start + 1024]), truncation=True)["input_ids"]
+    ]

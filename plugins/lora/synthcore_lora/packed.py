@@ -1,0 +1,150 @@
+"""A forward pass for CPUs that does only the work on which the logits depend.
+
+A batch's tokens lie end to end in one matrix, so no text is padded. Only each text's first token
+goes through the last layer. Layers that do not learn run once for each text. Matrix products
+are in the chosen precision; sums, norms, attention and the head stay in fp32.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate, chain, groupby, takewhile
+from typing import Any, ClassVar
+
+import torch
+from attrs import astuple
+from torch import Tensor, nn
+from torch.nn import functional
+
+from synthcore_lora.checkpoint import Model, Tokens, first_position
+from synthcore_lora.layouts import Block, Layout
+
+MEMO_BYTES = 2**30
+"""The most that the frozen layers' outputs may occupy. Texts beyond it are computed each time."""
+
+# oneDNN compiles and keeps a kernel for each shape of matrix, so the shapes must be few.
+_ROW_MULTIPLE = 32
+
+
+def _fill(rows: Tensor) -> Tensor:
+    spare = -len(rows) % _ROW_MULTIPLE
+    return functional.pad(rows, (0, 0, 0, spare)) if spare else rows
+
+
+def _learns(block: Block) -> bool:
+    parts = [part for part in astuple(block, recurse=False) if isinstance(part, nn.Module)]
+    return any(weight.requires_grad for part in parts for weight in part.parameters())
+
+
+class PackedForward:
+    """Gives the model's logits. Make a new one when other weights start or stop learning."""
+
+    pads: ClassVar[bool] = False
+
+    def __init__(self, model: Model, layout: Layout, dtype: torch.dtype) -> None:
+        self._model, self._layout, self._dtype = model, layout, dtype
+        self._heads: int = model.config.num_attention_heads
+        self._first_position = first_position(model)
+        self._frozen_weights: dict[Tensor, Tensor] = {}
+        learning = any(map(_learns, layout.blocks))
+        self._lower = list(takewhile(lambda b: learning and not _learns(b), layout.blocks))
+        self._memo: dict[Tokens, Tensor] = {}
+        self._memo_bytes = 0
+
+    def __call__(self, texts: Sequence[Tokens]) -> Tensor:
+        """Quickest when texts of one length are neighbours."""
+        lengths = [len(text) for text in texts]
+        states = self._recall(texts) if self._lower else self._embed(texts)
+        *middle, last = self._layout.blocks[len(self._lower) :]
+        for block in middle:
+            states = self._apply(block, states, lengths)
+        return self._layout.head(self._apply(last, states, lengths, first_only=True)[: len(texts)])
+
+    def _embed(self, texts: Sequence[Tokens]) -> Tensor:
+        ids = torch.tensor([list(chain.from_iterable(texts))])
+        positions = torch.tensor([[place for text in texts for place in range(len(text))]])
+        return _fill(self._layout.embed(ids, positions + self._first_position)[0])
+
+    @torch.no_grad()
+    def _recall(self, texts: Sequence[Tokens]) -> Tensor:
+        """The output of the frozen layers."""
+        fresh: dict[Tokens, Tensor] = {}
+        if new := [text for text in dict.fromkeys(texts) if text not in self._memo]:
+            lengths = [len(text) for text in new]
+            training = self._model.training
+            self._model.eval()  # Dropout would be remembered too.
+            states = self._embed(new)
+            for block in self._lower:
+                states = self._apply(block, states, lengths)
+            self._model.train(training)
+            states = states[: sum(lengths)].to(self._dtype)
+            fresh = dict(zip(new, torch.split(states, lengths), strict=True))
+            if self._memo_bytes + states.nbytes <= MEMO_BYTES:
+                self._memo |= fresh
+                self._memo_bytes += states.nbytes
+        return _fill(torch.cat([(fresh if t in fresh else self._memo)[t] for t in texts])).float()
+
+    def _apply(
+        self, block: Block, states: Tensor, lengths: list[int], first_only: bool = False
+    ) -> Tensor:
+        inputs = states.to(self._dtype)
+        keys, values = self._project(block.key, inputs), self._project(block.value, inputs)
+        if first_only:
+            states = _fill(states[list(accumulate(lengths[:-1], initial=0))])
+            inputs = states.to(self._dtype)
+        queries = self._project(block.query, inputs)
+        dropout = block.attention_dropout.p if self._model.training else 0.0
+        attended = self._attend(queries, keys, values, lengths, first_only, dropout)
+        states = block.mix_norm(states + block.mix_dropout(self._project(block.mix, attended)))
+        wide = block.activation(self._project(block.widen, states.to(self._dtype)))
+        states = block.narrow_norm(states + block.narrow_dropout(self._project(block.narrow, wide)))
+        return states
+
+    def _attend(
+        self,
+        queries: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        lengths: list[int],
+        first_only: bool,
+        dropout: float,
+    ) -> Tensor:
+        """Attention within each text. Neighbours of one length form a batch that needs no mask."""
+        runs = [(len(list(run)), length) for length, run in groupby(lengths)]
+        query_runs = [(count, 1) for count, _ in runs] if first_only else runs
+        outputs = [
+            functional.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
+            .transpose(1, 2)
+            .reshape(-1, queries.shape[1])
+            .to(self._dtype)
+            for query, key, value in zip(
+                self._by_head(queries, query_runs),
+                self._by_head(keys, runs),
+                self._by_head(values, runs),
+                strict=True,
+            )
+        ]
+        spare = len(queries) - sum(map(len, outputs))
+        return torch.cat([*outputs, queries.new_zeros(spare, queries.shape[1])])
+
+    def _by_head(self, rows: Tensor, runs: list[tuple[int, int]]) -> list[Tensor]:
+        sizes = [count * length for count, length in runs]
+        # One split rather than many slices, each of which would get a full-sized gradient.
+        pieces = torch.split(rows, [*sizes, len(rows) - sum(sizes)])
+        return [
+            piece.float().view(*run, self._heads, -1).transpose(1, 2)
+            for piece, run in zip(pieces[:-1], runs, strict=True)
+        ]
+
+    def _project(self, layer: Any, inputs: Tensor) -> Tensor:
+        """A linear layer and its adapter, which is added in place to spare two wide temporaries."""
+        outputs = functional.linear(inputs, self._cast(layer.weight), self._cast(layer.bias))
+        if isinstance(layer, nn.Linear):
+            return outputs
+        down, up = (self._cast(half["default"].weight) for half in (layer.lora_A, layer.lora_B))
+        return outputs.addmm_(inputs @ down.T, up.T * layer.scaling["default"])
+
+    def _cast(self, weight: Tensor) -> Tensor:
+        if weight.requires_grad:
+            return weight.to(self._dtype)
+        if weight not in self._frozen_weights:
+            self._frozen_weights[weight] = weight.to(self._dtype)
+        return self._frozen_weights[weight]
