@@ -1,0 +1,146 @@
+"""Rows on their way through one or more requests."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from math import ceil
+from typing import ClassVar
+
+from attrs import evolve, field, frozen
+from attrs.validators import ge, le, optional
+
+from synthcore.builtin.prompted.replies import fault, unwrap
+from synthcore.contracts import (
+    Context,
+    Draft,
+    Failure,
+    LanguageModel,
+    Reply,
+    Request,
+    Rows,
+    pick_parents,
+)
+from synthcore.llm import DRY_RUN, estimate_tokens
+
+
+@frozen
+class Attempt:
+    """A row in the making. `text` is its source until a reply takes that place."""
+
+    text: str
+    label: str
+    parent: int | None
+    sample: int
+    rejected: str | None = None
+    pending: bool = False
+    """A dry run had no reply. The attempt goes on as it was, so that later requests count."""
+
+
+def take_turns(attempts: Iterable[Attempt]) -> list[Attempt]:
+    """Mix the labels evenly, so that a cap leaves none of them without rows."""
+    seen: Counter[str] = Counter()
+    turns = []
+    for attempt in attempts:
+        turns.append((seen[attempt.label], attempt))
+        seen[attempt.label] += 1
+    return [attempt for _, attempt in sorted(turns, key=lambda t: t[0] / seen[t[1].label])]
+
+
+def pick_attempts(
+    rows: Rows,
+    quota: Mapping[str, int],
+    context: Context,
+    sources: Mapping[str, Sequence[int]] | None = None,
+) -> list[Attempt]:
+    """One attempt for each row of the quota, on sources that folds agree on."""
+    return take_turns(
+        Attempt(rows.texts[pick.parent], pick.label, pick.parent, pick.sample)
+        for pick in pick_parents(rows, quota, context, sources)
+    )
+
+
+def drafts_of(attempts: Iterable[Attempt]) -> list[Draft]:
+    """What a generator returns for its finished attempts."""
+    return [
+        Draft("", a.label, a.parent, DRY_RUN.kind)
+        if a.pending
+        else Draft(a.text, a.label, a.parent, a.rejected)
+        for a in attempts
+    ]
+
+
+def reject(
+    before: Sequence[Attempt], after: Sequence[Attempt], why: Callable[[str, str], str | None]
+) -> list[Attempt]:
+    """Reject each live attempt for which `why(old text, new text)` gives a reason."""
+    return [
+        new if new.rejected or new.pending else evolve(new, rejected=why(old.text, new.text))
+        for old, new in zip(before, after, strict=True)
+    ]
+
+
+def _take_text(attempt: Attempt, reply: str) -> Attempt:
+    text = unwrap(reply, attempt.text)
+    if reason := fault(text, attempt.text):
+        return evolve(attempt, text="", rejected=reason)
+    return evolve(attempt, text=text)
+
+
+@frozen(kw_only=True)
+class Prompted:
+    """What every prompting generator has."""
+
+    needs_llm: ClassVar[bool] = True
+    slow: ClassVar[bool] = True
+    thread_safe: ClassVar[bool] = True
+
+    system: str | None = field(default=None, metadata={"help": "A system prompt."})
+    temperature: float | None = field(
+        default=None,
+        validator=optional([ge(0), le(2)]),
+        metadata={"help": "Sampling temperature; unset leaves it to the model."},
+    )
+    length_ratio: float = field(
+        default=1.5,
+        validator=[ge(0), le(100)],
+        metadata={"help": "A reply may take this many times its source's tokens, plus the extra."},
+    )
+    extra_tokens: int = field(
+        default=24, validator=ge(1), metadata={"help": "Tokens that a reply may take beyond that."}
+    )
+
+    @property
+    def language_model(self) -> LanguageModel | None:
+        """A backend of the generator's own, or None for the recipe's."""
+        return None
+
+    def allowance(self, source: str) -> int:
+        """The most tokens that a rewrite of this text may take."""
+        return ceil(estimate_tokens(source) * self.length_ratio) + self.extra_tokens
+
+    def overrun(self, source: str, text: str) -> str | None:
+        """A backend that leaves room for hidden reasoning cannot hold a reply to its length."""
+        return "longer than allowed" if estimate_tokens(text) > self.allowance(source) else None
+
+    def request(self, attempt: Attempt, prompt: str, max_tokens: int | None = None) -> Request:
+        max_tokens = max_tokens or self.allowance(attempt.text)
+        return Request(prompt, self.system, max_tokens, self.temperature, attempt.sample)
+
+    def ask(
+        self,
+        attempts: Sequence[Attempt],
+        request: Callable[[Attempt], Request],
+        context: Context,
+        read: Callable[[Attempt, str], Attempt] = _take_text,
+    ) -> list[Attempt]:
+        """Send one request for each attempt that is not yet rejected, and read the replies."""
+        requests = [request(attempt) for attempt in attempts if not attempt.rejected]
+        replies = iter(context.llm.ask(requests, self.language_model))
+
+        def advance(attempt: Attempt, reply: Reply) -> Attempt:
+            if reply == DRY_RUN:
+                return evolve(attempt, pending=True)
+            if isinstance(reply, Failure):
+                return evolve(attempt, text="", rejected=reply.kind)
+            return read(attempt, reply.text)
+
+        return [a if a.rejected else advance(a, next(replies)) for a in attempts]

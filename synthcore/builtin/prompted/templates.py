@@ -1,0 +1,44 @@
+"""Prompt templates. They only fill in names, so neither a recipe nor a row can run anything."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from attrs import Attribute
+
+from synthcore.contracts import RecipeError, suggest
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_OWN_TAG = re.compile(r"<(?=\s*/?\s*text\b)", re.IGNORECASE)
+
+
+def placeholders(required: str, *optional: str) -> Callable[[object, "Attribute[Any]", str], None]:
+    """A validator for a template that needs the names in `required`, and may use the others."""
+    needed = required.split()
+
+    def validate(owner: object, option: "Attribute[Any]", template: str) -> None:
+        used = _PLACEHOLDER.findall(template)
+        for name in used:
+            if name not in (*needed, *optional):
+                hint = suggest(name, (*needed, *optional))
+                raise RecipeError(f"The option {option.name} cannot fill in {{{name}}}. {hint}")
+        for name in needed:
+            if name not in used:
+                raise RecipeError(f"The option {option.name} must contain {{{name}}}.")
+
+    return validate
+
+
+def fill(template: str, **values: object) -> str:
+    """Fill in a template in one pass, so that braces in a value stay as they are."""
+    return _PLACEHOLDER.sub(lambda found: str(values[found[1]]), template)
+
+
+def delimit(text: str) -> str:
+    """Put a row between tags that it cannot close."""
+    return f"<text>{_OWN_TAG.sub('&lt;', text.strip())}</text>"
+
+
+def describe(label: str, descriptions: Mapping[str, str]) -> str:
+    """A label, with its meaning where the user gave one."""
+    return f'"{label}" ({descriptions[label]})' if descriptions.get(label) else f'"{label}"'

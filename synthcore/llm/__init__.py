@@ -1,0 +1,20 @@
+"""The cache, retries, concurrency and caps around any language model, and help for backends."""
+
+from synthcore.llm.endpoint import Endpoint, Service, check_url
+from synthcore.llm.limits import Limits
+from synthcore.llm.requests import estimate_tokens, request_seed, request_timeout
+from synthcore.llm.runtime import DRY_RUN, Runtime
+from synthcore.llm.store import ANSWERS
+
+__all__ = [
+    "ANSWERS",
+    "DRY_RUN",
+    "Endpoint",
+    "Limits",
+    "Runtime",
+    "Service",
+    "check_url",
+    "estimate_tokens",
+    "request_seed",
+    "request_timeout",
+]

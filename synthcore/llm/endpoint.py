@@ -1,0 +1,130 @@
+"""What backends that speak HTTP share: the address, its key, and what errors mean."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from textwrap import shorten
+from urllib.parse import urlsplit
+
+from attrs import frozen
+
+from synthcore.contracts import Failure, FailureKind, RecipeError, ResourceError
+
+_STATUS_KINDS: dict[int, FailureKind] = {
+    401: "key", 402: "billing", 403: "key", 404: "model", 408: "timeout", 409: "server",
+    413: "too-long", 429: "rate-limit",
+}  # fmt: skip
+_NO_KEY = "no-key-needed"
+_LONGEST_DETAIL = 400
+
+
+def check_url(url: str | None, source: str) -> None:
+    """Raise unless this is a plain web address. It is not quoted, as it may hold a secret."""
+    if url is None:
+        return
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        plain = "@" not in parts.netloc and not parts.query and url.isprintable()
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and plain:
+            return
+    raise RecipeError(
+        f"{source} must be an address such as http://localhost:8000/v1, without a password or a "
+        "query. A key belongs in the environment."
+    )
+
+
+@frozen(kw_only=True)
+class Service:
+    """A maker's API, and the environment variables that go with it."""
+
+    url: str
+    url_variable: str
+    key_variables: tuple[str, ...]
+    """Where the key for the maker's own address is. No other address ever gets it."""
+    server_key_variable: str
+    """Where the key for any other address is, if that needs one."""
+
+    def endpoint(self, url: str | None) -> "Endpoint":
+        """The address given, or else the environment's, or else the maker's."""
+        from_environment = os.environ.get(self.url_variable) or None
+        check_url(url or from_environment, "base_url" if url else self.url_variable)
+        return Endpoint(self, (url or from_environment or self.url).rstrip("/"))
+
+
+@frozen
+class Endpoint:
+    """One address of a service. It holds no key, so it can be shown."""
+
+    service: Service
+    url: str
+
+    @property
+    def official(self) -> bool:
+        """Whether this is the maker's own address, or one of its regions."""
+        own, makers = urlsplit(self.url), urlsplit(self.service.url)
+        return own.scheme == "https" and f".{own.hostname}".endswith(f".{makers.hostname}")
+
+    @property
+    def _key_variables(self) -> tuple[str, ...]:
+        return self.service.key_variables if self.official else (self.service.server_key_variable,)
+
+    def key(self) -> str:
+        """The key to send here. The SDKs insist on one even where the server wants none."""
+        for variable in self._key_variables:
+            if key := os.environ.get(variable, "").strip():
+                if not (key.isascii() and key.isprintable()):
+                    raise ResourceError(
+                        f"{variable} holds characters that no key has. Set it anew."
+                    )
+                return key
+        if self.official:
+            variables = " or ".join(self._key_variables)
+            raise ResourceError(f"{self.url} needs a key. Set {variables} in the environment.")
+        return _NO_KEY
+
+    def failure(
+        self, kind: FailureKind, detail: str, remedy: str = "", retry_after: float | None = None
+    ) -> Failure:
+        """A failure in the service's own words, less the key, with what to do about it."""
+        # Servers echo a key that they refuse.
+        detail = shorten(detail.replace(self.key(), "[key]"), _LONGEST_DETAIL).rstrip(".")
+        message = f"{self.url}: {detail}. {remedy or self._remedy(kind)}"
+        return Failure(kind, message.strip(), retry_after)
+
+    def http_failure(
+        self,
+        status: int,
+        detail: str,
+        headers: Mapping[str, str],
+        kind: FailureKind | None = None,
+        remedy: str = "",
+    ) -> Failure:
+        """The failure that an HTTP status stands for, unless the body showed a better `kind`."""
+        kind = kind or _STATUS_KINDS.get(status, "server" if status >= 500 else "request")
+        return self.failure(kind, f"HTTP {status}, {detail}", remedy, _retry_after(headers))
+
+    def _remedy(self, kind: FailureKind) -> str:
+        return {
+            "key": f"Set {' or '.join(self._key_variables)} to a key that may use this model.",
+            "billing": "Add credit or raise the account's quota, then run the same command.",
+            "model": "Check the address and the model's name, as in --llm BACKEND:MODEL.",
+            "request": "Check the address and the backend's options.",
+            "rate-limit": "Lower limits.concurrency, or set limits.requests_per_minute.",
+            "timeout": "Raise limits.timeout, or lower limits.concurrency.",
+            "connection": "Check the address, and that the server is running.",
+            "malformed": "Check that the address is that of the API.",
+            "server": "Try again later.",
+        }.get(kind, "")
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """The header holds either seconds or a date."""
+    from email.utils import parsedate_to_datetime
+
+    value = headers.get("retry-after", "")
+    with suppress(ValueError):
+        return max(0.0, float(value))
+    with suppress(ValueError, TypeError):
+        return max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
+    return None

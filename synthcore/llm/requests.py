@@ -1,0 +1,90 @@
+"""What follows from a request and its backend: a cache key, a size, a seed and a timeout."""
+
+import json
+from collections.abc import Iterable
+from contextvars import ContextVar
+from hashlib import sha256
+from math import ceil
+
+from attrs import asdict, astuple, frozen, has
+
+from synthcore.contracts import LanguageModel, PluginError, Request
+from synthcore.llm.limits import Limits
+from synthcore.text import tokens
+
+ASSUMED_REPLY_TOKENS = 1024
+"""The length of a reply that its request does not limit."""
+
+_BYTES_PER_TOKEN = 5
+_CHAT_TEMPLATE_TOKENS = 64
+
+TIMEOUT = ContextVar("timeout", default=Limits().timeout)
+
+
+def request_timeout() -> float:
+    """Inside `complete`: the seconds to wait for the service, from `limits.timeout`."""
+    return TIMEOUT.get()
+
+
+def request_seed(request: Request) -> int:
+    """A 31-bit seed that is the same for equal requests, and differs from sample to sample."""
+    return int(_digest(astuple(request))[:8], 16) >> 1
+
+
+def estimate_tokens(text: str) -> int:
+    """Roughly how many tokens a text is, without knowing the model's tokenizer."""
+    return sum(ceil(_bytes(token) / _BYTES_PER_TOKEN) for token in tokens(text))
+
+
+def _bytes(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def _digest(value: object) -> str:
+    return sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()
+
+
+@frozen
+class Job:
+    """A request, its place in the cache, and the most tokens that its reply can take."""
+
+    key: str
+    request: Request
+    most_output: int
+
+    @property
+    def likely_input(self) -> int:
+        return estimate_tokens(self._text)
+
+    @property
+    def most_input(self) -> int:
+        """No token is shorter than a byte."""
+        return _bytes(self._text) + _CHAT_TEMPLATE_TOKENS
+
+    @property
+    def _text(self) -> str:
+        return f"{self.request.system or ''} {self.request.prompt}"
+
+
+def make_jobs(model: LanguageModel, requests: Iterable[Request]) -> list[Job]:
+    """Key each request by backend, endpoint, model, parameters, prompt and sample number."""
+    backend = type(model)
+    if hasattr(model, "identity"):
+        identity = model.identity()
+    elif has(backend):
+        identity = asdict(model)  # type: ignore[arg-type]
+    else:
+        raise PluginError(
+            f"The replies of {backend.__name__} cannot be cached. Make it an attrs class, "
+            "or give it a method `identity()` that returns whatever decides its replies."
+        )
+    source = _digest([backend.__module__, backend.__qualname__, identity])
+    hidden = getattr(model, "hidden_tokens", 0)
+    return [
+        Job(
+            _digest([source, astuple(request)]),
+            request,
+            (request.max_tokens or ASSUMED_REPLY_TOKENS) + hidden,
+        )
+        for request in requests
+    ]

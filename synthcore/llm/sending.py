@@ -1,0 +1,195 @@
+"""Getting replies from a backend: side by side if it is hosted, in batches if it is not."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from threading import Event, Lock
+from typing import TypeAlias
+
+from tenacity import RetryCallState, Retrying, retry_if_result, wait_exponential_jitter
+
+from synthcore.contracts import (
+    Completion,
+    Failure,
+    LanguageModel,
+    PluginError,
+    Reply,
+    ResourceError,
+)
+from synthcore.llm.budget import Budget
+from synthcore.llm.limits import Limits
+from synthcore.llm.pace import Pace
+from synthcore.llm.requests import TIMEOUT, Job
+from synthcore.llm.store import ReplyStore, is_answer
+
+Deliver: TypeAlias = Callable[[Job, Reply], None]
+
+_PASSING = frozenset({"rate-limit", "server", "timeout", "connection", "malformed"})
+_FATAL = frozenset({"key", "billing", "model", "request"})
+_LONGEST_BACKOFF = 60
+_LONGEST_PAUSE = 300
+_TRIES_IF_NEVER_REACHED = 3
+_GIVEN_UP_IN_AN_OUTAGE = 8
+_CUT_OFF_IN_VAIN = 50
+_STOPPED = Failure("not-sent", "The command is stopping.")
+_RESUME = "The replies so far are cached, so the same command will carry on from here."
+
+
+def _checked(model: LanguageModel, reply: object) -> Reply:
+    if not isinstance(reply, Completion | Failure):
+        raise PluginError(
+            f"{type(model).__name__} returned {type(reply).__name__} for a request. "
+            "A language model must return a Completion or a Failure."
+        )
+    if isinstance(reply, Completion) and not reply.text.strip():
+        return Failure("empty", "", None, reply.input_tokens, reply.output_tokens)
+    return reply
+
+
+def _raise_if_fatal(reply: Reply) -> None:
+    if isinstance(reply, Failure) and reply.kind in _FATAL:
+        raise ResourceError(reply.message or f"The language model failed: {reply.kind}.")
+
+
+def _is_passing(reply: Reply) -> bool:
+    return isinstance(reply, Failure) and reply.kind in _PASSING
+
+
+def send_in_process(
+    model: LanguageModel, jobs: Sequence[Job], budget: Budget, store: ReplyStore, deliver: Deliver
+) -> None:
+    """Hand over as many jobs at once as the caps allow, and store each reply as it comes."""
+    waiting = deque(jobs)
+    while waiting:
+        batch: dict[int, Job] = {}
+        cap = None
+        while waiting and not (cap := budget.reserve(waiting[0], wait=False)):
+            batch[len(batch)] = waiting.popleft()
+        if cap and not batch:
+            deliver(waiting.popleft(), budget.refuse(cap))
+            continue
+        requests = [job.request for job in batch.values()]
+        replies: Iterable[tuple[int, object]] = (
+            model.complete_many(requests)
+            if hasattr(model, "complete_many")
+            else enumerate(map(model.complete, requests))
+        )
+        try:
+            for position, returned in replies:
+                reply = _checked(model, returned)
+                if position not in batch:
+                    raise PluginError(f"{type(model).__name__} gave a stray reply, {position}.")
+                job = batch.pop(position)
+                budget.settle(job, reply)
+                _raise_if_fatal(reply)
+                deliver(job, store.keep(job.key, reply))
+        finally:
+            for job in batch.values():
+                budget.settle(job, None)
+        if batch:
+            raise PluginError(f"{type(model).__name__} left {len(batch)} requests unanswered.")
+
+
+class HostedSender:
+    """Sends one call's jobs to a service, and stops early when going on would be in vain."""
+
+    def __init__(
+        self, model: LanguageModel, limits: Limits, budget: Budget, pace: Pace, store: ReplyStore
+    ) -> None:
+        self._model, self._limits = model, limits
+        self._budget, self._pace, self._store = budget, pace, store
+        self._stop, self._lock = Event(), Lock()
+        self._reached = False
+        self._given_up = 0
+        self._outage = _GIVEN_UP_IN_AN_OUTAGE
+        self._cut_off = 0
+        self._usable = False
+
+    def send(self, jobs: Sequence[Job], cached: Sequence[Reply], deliver: Deliver) -> None:
+        """`cached` are the call's other replies, which show that the requests can be answered."""
+        self._usable = any(isinstance(reply, Completion) for reply in cached)
+        self._outage = min(_GIVEN_UP_IN_AN_OUTAGE, len(jobs) + len(cached))
+        with ThreadPoolExecutor(
+            self._limits.concurrency, initializer=TIMEOUT.set, initargs=(self._limits.timeout,)
+        ) as pool:
+            try:
+                futures = {pool.submit(self._answer, job): job for job in jobs}
+                for future in as_completed(futures):
+                    deliver(futures[future], future.result())
+            finally:
+                # Requests in flight are paid for, so they finish and are stored.
+                self._stop.set()
+                pool.shutdown(cancel_futures=True)
+
+    def _answer(self, job: Job) -> Reply:
+        wait = self._limits.retry_wait
+        retrying = Retrying(
+            retry=retry_if_result(_is_passing),
+            stop=self._out_of_tries,
+            wait=wait_exponential_jitter(wait, _LONGEST_BACKOFF, jitter=wait),
+            sleep=self._sleep,
+            retry_error_callback=_last_reply,
+        )
+        try:
+            reply: Reply = retrying(self._try_once, job)
+            self._watch(reply)
+        except BaseException:
+            self._stop.set()
+            raise
+        return reply
+
+    def _sleep(self, seconds: float) -> None:
+        self._stop.wait(seconds)
+
+    def _out_of_tries(self, state: RetryCallState) -> bool:
+        # A wrong address should not take a minute to show.
+        if not self._reached and state.attempt_number >= _TRIES_IF_NEVER_REACHED:
+            return True
+        return state.attempt_number > self._limits.retries
+
+    def _try_once(self, job: Job) -> Reply:
+        if self._stop.is_set():
+            return _STOPPED
+        if cap := self._budget.reserve(job, wait=True):
+            return self._budget.refuse(cap)
+        self._pace.wait(job, self._stop)
+        if self._stop.is_set():
+            self._budget.cancel(job)
+            return _STOPPED
+        reply = None
+        try:
+            reply = _checked(self._model, self._model.complete(job.request))
+        finally:
+            self._budget.settle(job, reply)
+        _raise_if_fatal(reply)
+        if isinstance(reply, Completion) or reply.kind not in ("connection", "timeout"):
+            self._reached = True
+        if isinstance(reply, Failure) and reply.retry_after:
+            if reply.retry_after > _LONGEST_PAUSE:
+                raise ResourceError(
+                    f"The service asks for a pause of {reply.retry_after:.0f} seconds. "
+                    f"{reply.message} {_RESUME}"
+                )
+            self._pace.pause(reply.retry_after)
+        return self._store.keep(job.key, reply)
+
+    def _watch(self, reply: Reply) -> None:
+        with self._lock:
+            if is_answer(reply):
+                self._given_up = 0
+            if isinstance(reply, Completion):
+                self._usable = True
+            elif reply.kind == "cut-off" and not self._usable:
+                self._cut_off += 1
+                if self._cut_off == _CUT_OFF_IN_VAIN:
+                    raise ResourceError(
+                        f"The first {_CUT_OFF_IN_VAIN} replies were all cut off. {reply.message}"
+                    )
+            elif _is_passing(reply):
+                self._given_up += 1
+                if self._given_up == self._outage:
+                    raise ResourceError(f"The service keeps failing. {reply.message} {_RESUME}")
+
+
+def _last_reply(state: RetryCallState) -> object:
+    return state.outcome and state.outcome.result()
