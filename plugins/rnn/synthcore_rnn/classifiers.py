@@ -1,0 +1,132 @@
+"""The five networks' options. Where Keras has a name for one, it is used."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from attrs import field, frozen
+from attrs.validators import deep_iterable, ge, gt, lt, min_len
+
+from synthcore.contracts import Context, Examples, FittedClassifier
+from synthcore.neural import Precision, pick_device
+from synthcore_rnn.sources import VECTORS_HELP, check_source
+
+if TYPE_CHECKING:
+    from synthcore_rnn.networks import Body
+
+
+def _count(default: int, meaning: str) -> Any:
+    return field(default=default, validator=ge(1), metadata={"help": meaning})
+
+
+def _widths(default: tuple[int, ...], meaning: str) -> Any:
+    return field(
+        default=default, validator=deep_iterable(ge(1), min_len(1)), metadata={"help": meaning}
+    )
+
+
+@frozen(kw_only=True)
+class WordNetwork:
+    """Word vectors, a body that reads them, a dense layer and a softmax."""
+
+    takes: ClassVar[str] = "text"
+    needs_validation: ClassVar[bool] = True
+    slow: ClassVar[bool] = True
+
+    vectors: str | None = field(
+        default=None, metadata={"help": f"{VECTORS_HELP} Without it, vectors are learned."}
+    )
+    trainable: bool = field(default=True, metadata={"help": "Let training change word vectors."})
+    output_dim: int = _count(100, "Length of each word vector, unless `vectors` decides it.")
+    max_tokens: int = _count(50_000, "Most words in the vocabulary.")
+    output_sequence_length: int = _count(200, "Tokens read from the start of each text.")
+    dense_units: int = _count(256, "Width of the ReLU layer ahead of the softmax.")
+    dropout: float = field(
+        default=0.5,
+        validator=[ge(0), lt(1)],
+        metadata={"help": "Share of each layer's outputs that is dropped in training."},
+    )
+    learning_rate: float = field(default=5e-4, validator=gt(0), metadata={"help": "Adam's rate."})
+    batch_size: int = _count(32, "Rows in each training step.")
+    epochs: int = _count(50, "Most passes over the training rows.")
+    patience: int = _count(3, "Stop after this many epochs without a gain on the validation rows.")
+    device: str = field(default="auto", metadata={"help": "auto, cpu, cuda, cuda:N or mps."})
+    precision: Precision = field(
+        default="auto",
+        metadata={"help": "Arithmetic in training; auto is bf16 where the hardware is fast at it."},
+    )
+
+    def body(self, width: int) -> "Body":
+        """The layers that turn word vectors of this width into one vector a text."""
+        raise NotImplementedError
+
+    def check(self) -> None:
+        pick_device(self.device)
+        if self.vectors is not None:
+            check_source(self.vectors)
+
+    def fit(
+        self, train: Examples, validation: Examples | None, context: Context
+    ) -> FittedClassifier:
+        from synthcore_rnn.training import train_network
+
+        return train_network(self, train, validation, context)
+
+    def load(self, folder: Path) -> FittedClassifier:
+        from synthcore_rnn.fitted import FittedNetwork
+
+        return FittedNetwork.load(self, folder)
+
+
+@frozen(kw_only=True)
+class _Recurrent(WordNetwork):
+    cell: ClassVar[Literal["rnn", "lstm", "gru"]]
+    bidirectional: ClassVar[bool] = False
+
+    units: tuple[int, ...] = _widths((256, 256), "Width of each recurrent layer.")
+
+    def body(self, width: int) -> "Body":
+        from synthcore_rnn.networks import RecurrentBody
+
+        return RecurrentBody(self.cell, self.bidirectional, width, self.units, self.dropout)
+
+
+@frozen(kw_only=True)
+class SimpleRNN(_Recurrent):
+    """Two simple recurrent layers over word vectors."""
+
+    cell = "rnn"
+
+
+@frozen(kw_only=True)
+class LSTM(_Recurrent):
+    """Two LSTM layers over word vectors."""
+
+    cell = "lstm"
+
+
+@frozen(kw_only=True)
+class BiLSTM(_Recurrent):
+    """Two bidirectional LSTM layers over word vectors."""
+
+    cell = "lstm"
+    bidirectional = True
+
+
+@frozen(kw_only=True)
+class GRU(_Recurrent):
+    """Two GRU layers over word vectors."""
+
+    cell = "gru"
+
+
+@frozen(kw_only=True)
+class CNN(WordNetwork):
+    """Three convolutions over word vectors, then each filter's maximum."""
+
+    filters: tuple[int, ...] = _widths((128, 128, 256), "Filters in each convolution.")
+    kernel_size: int = _count(5, "Tokens that each filter spans.")
+
+    def body(self, width: int) -> "Body":
+        from synthcore_rnn.networks import ConvolutionalBody
+
+        return ConvolutionalBody(width, self.filters, self.kernel_size, self.dropout)
