@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from logging import ERROR
 from typing import Any, TypeAlias
 
 import torch
-from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging
 
-from synthcore.contracts import ResourceError
+from synthcore.contracts import ResourceError, SynthcoreError
 from synthcore.neural import fetching
 
 Model: TypeAlias = Any
@@ -22,7 +22,7 @@ Tokens: TypeAlias = tuple[int, ...]
 def quiet() -> Iterator[None]:
     """Hide transformers' bars, and its warning that a new head is untrained. Downloads show."""
     verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.ERROR)
+    logging.set_verbosity(ERROR)
     hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
     try:
         yield
@@ -36,11 +36,13 @@ def _reading(name: str) -> Iterator[None]:
     try:
         with quiet(), fetching(name):
             yield
-    except (ValueError, ImportError, SafetensorError) as error:
-        cause = str(error).strip().partition("\n")[0]
+    except SynthcoreError:
+        raise
+    except Exception as error:  # Each file's parser has its own, and tokenizers raises bare ones.
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise ResourceError(
-            f"Cannot use {name!r} as a text classifier: {cause} Name a whole encoder checkpoint "
-            "that transformers supports, such as distilbert/distilbert-base-uncased."
+            f"Cannot use {name!r} as a text classifier: {cause}. Restore its files if they are "
+            "damaged, or name an encoder such as distilbert/distilbert-base-uncased."
         ) from error
 
 

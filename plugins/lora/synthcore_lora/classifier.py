@@ -31,9 +31,9 @@ class Lora:
         metadata={"help": "Train adapters, or every weight of the layers that are not frozen."},
     )
     rank: int = field(default=16, validator=ge(1), metadata={"help": "The adapters' rank."})
-    alpha: float = field(
-        default=64.0,
-        validator=gt(0),
+    alpha: int = field(
+        default=64,
+        validator=ge(1),
         metadata={"help": "An adapter's output is multiplied by alpha / rank."},
     )
     modules: tuple[str, ...] = field(
@@ -116,7 +116,7 @@ class Lora:
 
 
 _PAPER = {
-    "alpha": 16.0,
+    "alpha": 16,
     "frozen_share": 0.0,
     "learning_rate": 5e-5,
     "schedule": "constant",

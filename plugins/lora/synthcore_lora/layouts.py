@@ -1,7 +1,6 @@
 """Where the architectures that have a packed forward pass keep their parts."""
 
 from collections.abc import Callable
-from operator import attrgetter
 from typing import Any
 
 import torch
@@ -21,12 +20,12 @@ class Block:
     attention_dropout: nn.Dropout
     mix: nn.Module
     mix_dropout: nn.Module
-    mix_norm: nn.Module
+    mix_norm: Callable[[Tensor], Tensor]
     widen: nn.Module
     activation: nn.Module
     narrow: nn.Module
     narrow_dropout: nn.Module
-    narrow_norm: nn.Module
+    narrow_norm: Callable[[Tensor], Tensor]
 
 
 @frozen
@@ -39,24 +38,36 @@ class Layout:
 
 
 def _distilbert_block(layer: Any) -> Block:
-    attention, ffn = layer.attention, layer.ffn
     return Block(
-        *attrgetter("q_lin", "k_lin", "v_lin", "dropout", "out_lin")(attention),
-        nn.Identity(),
-        layer.sa_layer_norm,
-        *attrgetter("lin1", "activation", "lin2", "dropout")(ffn),
-        layer.output_layer_norm,
+        query=layer.attention.q_lin,
+        key=layer.attention.k_lin,
+        value=layer.attention.v_lin,
+        attention_dropout=layer.attention.dropout,
+        mix=layer.attention.out_lin,
+        mix_dropout=nn.Identity(),
+        mix_norm=layer.sa_layer_norm,
+        widen=layer.ffn.lin1,
+        activation=layer.ffn.activation,
+        narrow=layer.ffn.lin2,
+        narrow_dropout=layer.ffn.dropout,
+        narrow_norm=layer.output_layer_norm,
     )
 
 
 def _bert_block(layer: Any) -> Block:
-    output = attrgetter("dense", "dropout", "LayerNorm")
     return Block(
-        *attrgetter("query", "key", "value", "dropout")(layer.attention.self),
-        *output(layer.attention.output),
-        layer.intermediate.dense,
-        layer.intermediate.intermediate_act_fn,
-        *output(layer.output),
+        query=layer.attention.self.query,
+        key=layer.attention.self.key,
+        value=layer.attention.self.value,
+        attention_dropout=layer.attention.self.dropout,
+        mix=layer.attention.output.dense,
+        mix_dropout=layer.attention.output.dropout,
+        mix_norm=layer.attention.output.LayerNorm,
+        widen=layer.intermediate.dense,
+        activation=layer.intermediate.intermediate_act_fn,
+        narrow=layer.output.dense,
+        narrow_dropout=layer.output.dropout,
+        narrow_norm=layer.output.LayerNorm,
     )
 
 

@@ -95,8 +95,7 @@ class PackedForward:
         attended = self._attend(queries, keys, values, lengths, first_only, dropout)
         states = block.mix_norm(states + block.mix_dropout(self._project(block.mix, attended)))
         wide = block.activation(self._project(block.widen, states.to(self._dtype)))
-        states = block.narrow_norm(states + block.narrow_dropout(self._project(block.narrow, wide)))
-        return states
+        return block.narrow_norm(states + block.narrow_dropout(self._project(block.narrow, wide)))
 
     def _attend(
         self,

@@ -44,7 +44,7 @@ def fine_tune(
 ) -> FineTuned:
     device = pick_device(options.device)
     objective = Objective.of(train, options)
-    with seeded(context.rng), torch.enable_grad():  # type: ignore[no-untyped-call]
+    with seeded(context.rng), torch.enable_grad():
         tokenizer = read_tokenizer(options.model)
         model, untrained = read_model(options.model)
         limit_length(tokenizer, model, options.max_length)

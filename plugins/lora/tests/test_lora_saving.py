@@ -1,0 +1,96 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from safetensors.torch import load_file, save_file
+from synthcore_lora import Lora
+from transformers import pipeline
+
+from synthcore.contracts import Context, SynthcoreError
+
+TEXTS = ["awful trip", "the crew was [SEP] very lovely today", "plain " * 300]
+
+RELOAD = """
+import json, pathlib, sys
+from synthcore.contracts import Context
+from synthcore_lora import Lora
+fitted = Lora(device="cpu").load(pathlib.Path(sys.argv[1]))
+print(json.dumps(fitted.predict_proba(sys.argv[2:], Context()).tolist()))
+"""
+
+
+@pytest.fixture(scope="module")
+def saved(tiny, reviews, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved")
+    tiny(epochs=1).fit(reviews(), None, Context()).save(folder)
+    return folder
+
+
+def test_distilbert_learns_and_reloads_to_the_same_probabilities(reviews, tmp_path):
+    train = reviews(24)
+    fitted = Lora(epochs=4, batch_size=8, device="cpu").fit(train, reviews(6, seed=1), Context())
+    assert (fitted.predict_proba(train.inputs, Context()).argmax(1) == train.labels).mean() > 0.9
+    fitted.save(tmp_path)
+    assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".safetensors"}
+    command = [sys.executable, "-c", RELOAD, str(tmp_path), *TEXTS]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    expected = fitted.predict_proba(TEXTS, Context())
+    np.testing.assert_allclose(json.loads(done.stdout), expected, atol=1e-6)
+    assert "Loading weights" not in done.stderr
+
+
+@pytest.mark.parametrize("kind", ["distilbert", "bert", "roberta", "electra"])
+def test_plain_transformers_gives_the_same_labels_and_probabilities(tiny, reviews, tmp_path, kind):
+    train = reviews()
+    train.extras["reason"] = tuple(text.split()[1] for text in train.inputs)
+    fitted = tiny(kind, epochs=2, extra_target="reason").fit(train, None, Context())
+    fitted.save(tmp_path)
+    classify = pipeline("text-classification", str(tmp_path), top_k=None, device="cpu")
+    answers = [{a["label"]: a["score"] for a in row} for row in classify(TEXTS, truncation=True)]
+    found = [[answer[label] for label in train.classes] for answer in answers]
+    np.testing.assert_allclose(found, fitted.predict_proba(TEXTS, Context()), atol=1e-5)
+
+
+def test_a_saved_classifier_can_be_tuned_again_on_other_classes(saved, reviews):
+    train = reviews(6)
+    train = type(train)(train.inputs, train.labels % 2, train.weights, ("no", "yes"))
+    fitted = Lora(model=str(saved), epochs=1).fit(train, None, Context())
+    assert fitted.predict_proba(TEXTS, Context()).shape == (3, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("lora.json", None, "lacks lora.json"),
+        ("lora.json", '{"format": 2}', "Upgrade the plugin"),
+        ("lora.json", "{", "damaged"),
+        ("config.json", "[]", "damaged"),
+        ("config.json", '{"transformers_weights": "adapter_model.bin"}', "other weights"),
+        ("config.json", '{"model_type": "own", "auto_map": {"AutoConfig": "a.B"}}', "custom code"),
+        ("adapter_config.json", "{}", "other weights"),
+        ("model.safetensors", None, "lacks model.safetensors"),
+        ("model.safetensors", "cut short", "damaged"),
+        ("tokenizer.json", None, "damaged"),
+        ("tokenizer.json", "{}", "damaged"),
+    ],
+)
+def test_a_damaged_folder_is_refused(saved, tmp_path, name, content, message):
+    shutil.copytree(saved, tmp_path, dirs_exist_ok=True)
+    if content is None:
+        (tmp_path / name).unlink()
+    else:
+        (tmp_path / name).write_text(content)
+    with pytest.raises(SynthcoreError, match=message):
+        Lora().load(tmp_path)
+
+
+def test_a_missing_weight_is_not_replaced_by_a_random_one(saved, tmp_path):
+    shutil.copytree(saved, tmp_path, dirs_exist_ok=True)
+    weights = load_file(saved / "model.safetensors")
+    del weights["classifier.weight"]
+    save_file(weights, tmp_path / "model.safetensors")
+    with pytest.raises(SynthcoreError, match=r"classifier\.weight"):
+        Lora().load(tmp_path)
