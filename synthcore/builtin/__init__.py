@@ -1,3 +1,71 @@
-"""Components that need only the core."""
+"""Components that need only the core's dependencies. They register as any plugin's do."""
+
+from synthcore.builtin import prompted
+from synthcore.builtin.cleaning import ClassifierCleaning, EmojiWords, SourceCleaning
+from synthcore.builtin.combined import Combined
+from synthcore.builtin.duplicate import Duplicate
+from synthcore.builtin.eda import Eda
+from synthcore.builtin.linear import Linear
+from synthcore.builtin.quality import copies, published, scorers
+from synthcore.builtin.quality.label_agreement import LabelAgreement
+from synthcore.builtin.quality.negation import Negation
+from synthcore.builtin.smote import Smote
+from synthcore.builtin.tfidf import Tfidf
+from synthcore.contracts import hookimpl
 
 SYNTHCORE_API = 1
+
+
+@hookimpl
+def synthcore_generators() -> dict[str, type]:
+    return {"duplicate": Duplicate, "eda": Eda, **prompted.GENERATORS}
+
+
+@hookimpl
+def synthcore_scorers() -> dict[str, type]:
+    return {
+        "novelty": scorers.Novelty,
+        "diversity": scorers.Diversity,
+        "overlap": scorers.Overlap,
+        "coherence": scorers.Coherence,
+        "label-agreement": LabelAgreement,
+    }
+
+
+@hookimpl
+def synthcore_filters() -> dict[str, type]:
+    return {
+        "exact-duplicate": copies.ExactDuplicate,
+        "near-duplicate": copies.NearDuplicate,
+        "negation": Negation,
+        "label-agreement": LabelAgreement,
+        "sorted-neighbour": published.SortedNeighbour,
+        "parent-overlap": published.ParentOverlap,
+        "anomaly": published.Anomaly,
+        "threshold": published.Threshold,
+    }
+
+
+@hookimpl
+def synthcore_feature_augmenters() -> dict[str, type]:
+    return {"smote": Smote}
+
+
+@hookimpl
+def synthcore_classifiers() -> dict[str, type]:
+    return {"linear": Linear}
+
+
+@hookimpl
+def synthcore_encoders() -> dict[str, type]:
+    return {"tfidf": Tfidf, "combined": Combined}
+
+
+@hookimpl
+def synthcore_steps() -> dict[str, type]:
+    return {
+        "source-cleaning": SourceCleaning,
+        "classifier-cleaning": ClassifierCleaning,
+        "emoji-words": EmojiWords,
+        **prompted.STEPS,
+    }

@@ -1,5 +1,6 @@
 """Words, tokens, and the two senses in which texts are the same."""
 
+import re
 import unicodedata
 
 import regex
@@ -25,6 +26,13 @@ _UNSPACED_RUN = regex.compile(rf"(?:{_UNSPACED_LETTER})+", regex.V1)
 _CHARACTER = regex.compile(r"\P{M}\p{M}*")
 _LINKS = regex.compile(f"{URL}|{MENTION}")
 _NOT_CONTENT = regex.compile(r"[\p{Variation_Selector}\p{Me}[^\p{L}\p{N}\p{M}]]+", regex.V1)
+_TAGS = regex.compile(f"{URL}|{MENTION}|{HASHTAG}")
+_LETTERS = regex.compile(r"\p{L}(?:'?[\p{L}\p{M}])*")
+_MARKS = regex.compile(r"\p{M}+")
+_NOT_ASCII = regex.compile(r"\P{ASCII}+")
+# The same two patterns for ASCII text, on the faster engine.
+_ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z0-9]+)*")
+_ASCII_TOKEN = re.compile(rf"[#@]?{_ASCII_WORD.pattern}|[^ \t-\r]")
 _PLAIN_PUNCTUATION = str.maketrans("’‘“”–—", "''\"\"--")
 
 
@@ -47,20 +55,44 @@ def split_key(text: str) -> str:
 
 def tokens(text: str) -> list[str]:
     """Folded words, hashtags and mentions, with each other visible character on its own."""
-    return _TOKEN.findall(fold(text))
+    folded = fold(text)
+    return _ASCII_TOKEN.findall(folded) if folded.isascii() else _TOKEN.findall(folded)
 
 
 def words(text: str) -> list[str]:
     """Folded words without punctuation. Unspaced scripts give each pair of adjacent characters."""
     folded = fold(text)
+    if folded.isascii():
+        return _ASCII_WORD.findall(folded)
     found: list[str] = _WORD.findall(folded)
-    if not folded.isascii():
-        for run in _UNSPACED_RUN.findall(folded):
-            characters = _CHARACTER.findall(run)
-            found += ["".join(characters[i : i + 2]) for i in range(max(1, len(characters) - 1))]
+    for run in _UNSPACED_RUN.findall(folded):
+        characters = _CHARACTER.findall(run)
+        found += ["".join(characters[i : i + 2]) for i in range(max(1, len(characters) - 1))]
     return found
+
+
+def word_set(text: str) -> dict[str, None]:
+    """The different words, as keys in a fixed order; for a text without any, its symbols."""
+    return dict.fromkeys(words(text) or tokens(text))
+
+
+def plain_words(text: str) -> list[str]:
+    """Folded runs of letters, outside URLs, mentions and hashtags."""
+    return _LETTERS.findall(_TAGS.sub(" ", fold(text)))
+
+
+def to_ascii(text: str) -> str:
+    """Without accents or curly punctuation, and with a space for whatever else is not ASCII."""
+    return _NOT_ASCII.sub(
+        " ", _MARKS.sub("", unicodedata.normalize("NFKD", text)).translate(_PLAIN_PUNCTUATION)
+    )
+
+
+def is_negation(word: str) -> bool:
+    """Whether a folded word is an English negation."""
+    return word in NEGATIONS or word.endswith("n't")
 
 
 def count_negations(text: str) -> int:
     """How many English words of negation the text has."""
-    return sum(word in NEGATIONS or word.endswith("n't") for word in words(text))
+    return sum(map(is_negation, words(text)))

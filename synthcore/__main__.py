@@ -1,0 +1,5 @@
+"""`python -m synthcore`."""
+
+from synthcore.cli import main
+
+main()

@@ -1,0 +1,56 @@
+"""Several encoders as one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import field, frozen
+from attrs.validators import min_len
+
+from synthcore.contracts import Context, Encoder, FittedEncoder, Rows, Vectors, traits
+
+
+@frozen
+class Combined:
+    """Puts the vectors of several encoders side by side. `--encoder tfidf+sentence` is short for it."""
+
+    encoders: tuple[Encoder, ...] = field(
+        validator=min_len(2), metadata={"help": "The encoders to combine."}
+    )
+
+    @property
+    def sparse(self) -> bool:
+        return any(traits(encoder).sparse for encoder in self.encoders)
+
+    @property
+    def slow(self) -> bool:
+        return any(traits(encoder).slow for encoder in self.encoders)
+
+    @property
+    def thread_safe(self) -> bool:
+        return all(traits(encoder).thread_safe for encoder in self.encoders)
+
+    def check(self) -> None:
+        for encoder in self.encoders:
+            if check := getattr(encoder, "check", None):
+                check()
+
+    def fit(self, rows: Rows, context: Context) -> FittedEncoder:
+        return _SideBySide([encoder.fit(rows, context) for encoder in self.encoders])
+
+    def load(self, folder: Path) -> FittedEncoder:
+        return _SideBySide([own.load(folder / str(i)) for i, own in enumerate(self.encoders)])
+
+
+@frozen
+class _SideBySide:
+    parts: list[FittedEncoder]
+
+    def encode(self, texts: Sequence[str], context: Context) -> Vectors:
+        from synthcore.vectors import stack_columns
+
+        return stack_columns([part.encode(texts, context) for part in self.parts])
+
+    def save(self, folder: Path) -> None:
+        for i, part in enumerate(self.parts):
+            (folder / str(i)).mkdir()
+            part.save(folder / str(i))

@@ -1,0 +1,1 @@
+"""Scorers and filters for generated rows."""

@@ -1,0 +1,83 @@
+"""Fitted n-gram weights."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from attrs import frozen
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from synthcore.builtin.ngrams import WIDTH, character_counts, chunks, word_counts
+from synthcore.contracts import Context, Floats, Ints, Rows, Vectors
+from synthcore.vectors import drop_unused_columns, stack_columns, stack_rows
+
+_PRIOR_ROWS = 2.0
+"""Imagined rows per class that hold each n-gram, so that a rare one cannot lean far."""
+_LEAN_FLOOR = 0.25
+_LEAN_CHUNK = 20_000
+
+
+@frozen(eq=False)
+class TfidfModel:
+    """A weight for each hashed n-gram: one row of `weights` for words, and one for characters."""
+
+    words: int
+    characters: int
+    weights: Floats
+
+    @classmethod
+    def fit(cls, words: int, characters: int, rows: Rows, use_labels: bool) -> "TfidfModel":
+        _, labels = np.unique(rows.labels if use_labels else [""] * len(rows), return_inverse=True)
+        found: list[list[Vectors]] = [[] for _ in range(1 + (characters > 1))]
+        for part in chunks(rows.texts):
+            for held, counts in zip(
+                found, _blocks(rows.texts[part], words, characters), strict=True
+            ):
+                held.append(counts)
+        weights = np.stack([_weights(stack_rows(held), labels) for held in found])
+        return cls(words, characters, weights)
+
+    def encode(self, texts: Sequence[str], context: Context) -> Vectors:
+        encoded = [sparse.csr_matrix((0, self.weights.size), dtype=np.float32)]
+        for part in chunks(texts):
+            blocks = _blocks(texts[part], self.words, self.characters)
+            for block, weights in zip(blocks, self.weights, strict=True):
+                block.data = (1 + np.log(block.data)) * weights[block.indices]
+                normalize(block, copy=False)
+                block.data *= len(blocks) ** -0.5
+            encoded.append(stack_columns(blocks))
+        return stack_rows(encoded)
+
+    def save(self, folder: Path) -> None:
+        np.savez_compressed(folder / "weights.npz", weights=self.weights)
+
+    @classmethod
+    def load(cls, words: int, characters: int, folder: Path) -> "TfidfModel":
+        with np.load(folder / "weights.npz") as saved:
+            return cls(words, characters, saved["weights"])
+
+
+def _blocks(texts: Sequence[str], words: int, characters: int) -> list[Vectors]:
+    blocks = [word_counts(texts, words)]
+    return [*blocks, character_counts(texts, characters)] if characters > 1 else blocks
+
+
+def _weights(counts: Vectors, labels: Ints) -> Floats:
+    """Inverse document frequency, times the root of the spread of naive Bayes log ratios."""
+    total = counts.shape[0]
+    present, columns = drop_unused_columns(counts)
+    present.data[:] = 1
+    membership = sparse.csr_matrix((np.ones(total, np.float32), (labels, np.arange(total))))
+    by_class = (membership @ present).T.tocsr()
+    prior = np.asarray(by_class.sum(axis=0)).ravel() + 1
+    prior /= prior.sum()
+    seen = np.empty(by_class.shape[0], dtype=np.float32)
+    for start in range(0, len(seen), _LEAN_CHUNK):
+        frequency = by_class[start : start + _LEAN_CHUNK].toarray()
+        ratios = np.log(frequency / prior + _PRIOR_ROWS * len(prior))
+        rarity = 1 + np.log((1 + total) / (1 + frequency.sum(axis=1)))
+        seen[start : start + _LEAN_CHUNK] = rarity * np.sqrt(_LEAN_FLOOR + np.ptp(ratios, axis=1))
+    weights = np.full(WIDTH, (1 + np.log(1 + total)) * np.sqrt(_LEAN_FLOOR), dtype=np.float32)
+    weights[slice(None) if columns is None else columns] = seen
+    return weights

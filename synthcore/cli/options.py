@@ -1,0 +1,94 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from synthcore.contracts import RecipeError
+
+
+def _one(help: str, metavar: str, *names: str) -> Any:
+    return Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+Data = Annotated[
+    Path, Argument(metavar="DATA", help="CSV, TSV, JSON Lines, Parquet or xlsx; may be zipped.")
+]
+OUTPUT_FILE = _one("A .csv, .tsv, .jsonl, .parquet or .xlsx file.", "FILE", "--output", "-o")
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier output.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+DryRun = Annotated[
+    bool, Option("--dry-run", help="Show prompts and costs; send and write nothing.")
+]
+
+Text = Annotated[str | None, _one("The text column, by name or number.", "COLUMN", "--text")]
+Label = Annotated[str | None, _one("The label column, by name or number.", "COLUMN", "--label")]
+Group = Annotated[
+    str | None, _one("Keep rows with one value in this column together.", "COLUMN", "--group")
+]
+Map = Annotated[
+    list[str] | None, _one("Rename labels, as in 4,5=positive. Repeatable.", "OLD=NEW", "--map")
+]
+Encoding = Annotated[
+    str | None, _one("The file's encoding, if detected wrongly.", "NAME", "--encoding")
+]
+Sheet = Annotated[str | None, _one("The sheet of a workbook.", "NAME", "--sheet")]
+Header = Annotated[
+    bool | None,
+    Option("--header/--no-header", help="Whether the first row has names.", show_default=False),
+]
+Unlabelled = Annotated[
+    Path | None, _one("Texts without labels, for components that use them.", "FILE", "--unlabelled")
+]
+
+Recipe = Annotated[
+    str | None, _one("A recipe file; other options override it.", "FILE", "--recipe")
+]
+Seed = Annotated[int | None, _one("The same seed repeats a run. Default: 0.", "N", "--seed")]
+Quota = Annotated[
+    str | None,
+    _one("balance (default), a growth such as 30%, or spam=500,fraud=200.", "QUOTA", "--quota"),
+]
+Generator = Annotated[list[str] | None, _one("What writes new rows.", "NAME", "--generator")]
+Augmenter = Annotated[list[str] | None, _one("What makes new vectors.", "NAME", "--augmenter")]
+Encoder = Annotated[
+    list[str] | None, _one("What turns text into vectors; A+B combines two.", "NAME", "--encoder")
+]
+Classifier = Annotated[list[str] | None, _one("What learns the labels.", "NAME", "--classifier")]
+Filter = Annotated[
+    list[str] | None,
+    _one("A filter, in place of the default gate. Repeatable.", "NAME", "--filter"),
+]
+Scorer = Annotated[
+    list[str] | None,
+    _one("A scorer, in place of the default ones. Repeatable.", "NAME", "--scorer"),
+]
+Step = Annotated[
+    list[str] | None, _one("A cleaning or annotation step. Repeatable.", "NAME", "--step")
+]
+Llm = Annotated[str | None, _one("The language model to ask.", "BACKEND:MODEL", "--llm")]
+Set = Annotated[
+    list[str] | None, _one("Set any option, as in linear.c=2. Repeatable.", "PATH=VALUE", "--set")
+]
+
+
+def read_settings(pairs: list[str] | None) -> dict[str, Any]:
+    """`--set` values by path."""
+    from synthcore.registry.overrides import parse_setting
+
+    return dict(map(parse_setting, pairs or ()))
+
+
+def read_map(rules: list[str] | None) -> dict[str, str] | None:
+    """`--map` rules as a table of old labels to new."""
+    mapping = {}
+    for rule in rules or ():
+        if rule.count("=") != 1 or rule.startswith("="):
+            raise RecipeError(
+                f"--map takes one OLD=NEW at a time, not {rule!r}. "
+                "Write, for example, --map 4,5=positive --map 1,2,3=negative."
+            )
+        old, _, new = rule.partition("=")
+        mapping |= {label.strip(): new.strip() for label in old.split(",")}
+    return mapping or None

@@ -1,0 +1,213 @@
+"""A table's usable rows, with their classes, groups and lineage."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+
+from attrs import evolve, frozen
+
+from synthcore.contracts import DataError, Rows, suggest
+from synthcore.data.cells import column_texts
+from synthcore.data.columns import find_label, find_text, named_column, shared_name
+from synthcore.data.labels import Label, Labelling, label_key, read_labels
+from synthcore.data.limits import MAX_CLASSES, MAX_TEXT_CHARACTERS
+from synthcore.data.lineage import REAL, Lineage, find_lineage
+from synthcore.data.reading import Source, Table, read_table
+from synthcore.registry.settings import Data
+
+
+@frozen
+class Supplied:
+    """A synthetic row that came in the file. `parent` is a position among the real rows."""
+
+    text: str
+    label: str
+    origin: str
+    parent: int | None
+    position: int
+
+
+@frozen(eq=False)
+class Dataset:
+    """The real rows of a table, where each stands in it, and what else it held."""
+
+    table: Table
+    text_column: Hashable
+    label_column: Hashable
+    rows: Rows
+    positions: tuple[int, ...]
+    groups: tuple[str, ...]
+    """The value in the user's group column, or ""."""
+    values: dict[str, Label]
+    """Each class's label in the user's own type."""
+    supplied: tuple[Supplied, ...]
+    lineage: Lineage | None
+    skipped: dict[str, int]
+    merged: dict[str, list[str]]
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(self.values)
+
+    def counts(self) -> dict[str, int]:
+        """Real rows by class."""
+        counted = Counter(self.rows.labels)
+        return {name: counted[name] for name in self.classes}
+
+    def without(self, dropped: Iterable[int], reason: str) -> "Dataset":
+        """Leave out real rows, and count them. Their synthetic children lose their parent."""
+        gone = set(dropped)
+        kept = [i for i in range(len(self.rows)) if i not in gone]
+        moved: dict[int | None, int] = {old: new for new, old in enumerate(kept)}
+        return evolve(
+            self,
+            rows=take_rows(self.rows, kept),
+            positions=tuple(self.positions[i] for i in kept),
+            groups=tuple(self.groups[i] for i in kept),
+            supplied=tuple(evolve(row, parent=moved.get(row.parent)) for row in self.supplied),
+            skipped=self.skipped | ({reason: len(gone)} if gone else {}),
+        )
+
+
+def take_rows(rows: Rows, positions: Sequence[int]) -> Rows:
+    """The rows at these positions, and nothing of the others."""
+
+    def take(values: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(values[position] for position in positions)
+
+    extras = {name: take(values) for name, values in rows.extras.items()}
+    return Rows(take(rows.texts), take(rows.labels), extras)
+
+
+def read_texts(table: Table, column: Hashable) -> list[str]:
+    """A column's texts, refusing any past the limit."""
+    texts = column_texts(table.frame, column)
+    for position, text in enumerate(texts):
+        if len(text) > MAX_TEXT_CHARACTERS:
+            raise DataError(
+                f"Row {position + 1} of {table.name} has a text of {len(text):,} characters; "
+                f"the limit is {MAX_TEXT_CHARACTERS:,}. Shorten or remove it."
+            )
+    return texts
+
+
+def options_like(table: Table, model: Dataset, options: Data) -> Data:
+    """Options for a second file: the first one's columns where it has them, or else its own."""
+    return evolve(
+        options,
+        text=shared_name(table, str(model.text_column)),
+        label=shared_name(table, str(model.label_column)),
+        group=shared_name(table, options.group),
+        extras=(),
+    )
+
+
+def load_second(source: Source, first: Dataset, options: Data) -> Dataset:
+    """Read a test file. How the first was stored says nothing about it."""
+    table = read_table(source, Data(text=options.text, label=options.label))
+    return label_table(table, options_like(table, first, options))
+
+
+def load_dataset(source: Source, options: Data) -> Dataset:
+    """Read the main input of a job."""
+    return label_table(read_table(source, options), options)
+
+
+def unused_mappings(options: Data, *datasets: Dataset | None) -> list[str]:
+    """A note for each mapped label that no row has, which may be a slip."""
+    if not options.label_map:
+        return []
+    cells = {c for one in datasets if one for c in column_texts(one.table.frame, one.label_column)}
+    keys = set(map(label_key, cells))
+    return [
+        f"--map names {old!r}, which no row has. {suggest(old, filter(None, cells))}"
+        for old in options.label_map
+        if label_key(old) not in keys
+    ]
+
+
+def label_table(table: Table, options: Data) -> Dataset:
+    """Find the columns, and sort the rows into real, supplied and skipped."""
+    frame, lineage = table.frame, find_lineage(table.frame)
+    text_column, label_column = _choose_columns(table, options, lineage)
+    texts = read_texts(table, text_column)
+    labelling = read_labels(frame[label_column].tolist(), options.label_map, table.typed)
+    origins = lineage.origins(frame) if lineage else [REAL] * len(frame)
+    reasons = [_skip_reason(i, text, labelling) for i, text in enumerate(texts)]
+    usable = [i for i, reason in enumerate(reasons) if reason is None]
+    skipped = dict(Counter(filter(None, reasons)))
+    if not usable:
+        counted = ", ".join(f"{count:,} with {reason}" for reason, count in skipped.items())
+        raise DataError(
+            f"{table.name} has no usable rows in {text_column!r} and {label_column!r}: {counted}."
+        )
+    present = {labelling.names[i] for i in usable}
+    _check_class_count(len(present), len(usable), label_column)
+    real = [i for i in usable if origins[i] == REAL]
+    place: dict[int | None, int] = {position: i for i, position in enumerate(real)}
+    parents = lineage.parents(frame, texts) if lineage else []
+    extras = {name: _cells(table, name) for name in options.extras}
+    groups = _cells(table, options.group) if options.group else ("",) * len(frame)
+    return Dataset(
+        table=table,
+        text_column=text_column,
+        label_column=label_column,
+        rows=take_rows(Rows(tuple(texts), tuple(labelling.names), extras), real),
+        positions=tuple(real),
+        groups=tuple(label_key(groups[i]) if groups[i] else "" for i in real),
+        values={name: value for name, value in labelling.values.items() if name in present},
+        supplied=tuple(
+            Supplied(texts[i], labelling.names[i], origins[i], place.get(parents[i]), i)
+            for i in usable
+            if origins[i] != REAL
+        ),
+        lineage=lineage,
+        skipped=skipped,
+        merged=labelling.merged,
+    )
+
+
+def _cells(table: Table, name: str) -> tuple[str, ...]:
+    return tuple(column_texts(table.frame, named_column(table, name)))
+
+
+def _choose_columns(
+    table: Table, options: Data, lineage: Lineage | None
+) -> tuple[Hashable, Hashable]:
+    taken = [named_column(table, n) for n in (options.label, options.group, *options.extras) if n]
+    if lineage:
+        taken += [lineage.origin, lineage.parent, lineage.check]
+    text = named_column(table, options.text) if options.text else find_text(table, taken)
+    label = (
+        named_column(table, options.label) if options.label else find_label(table, [*taken, text])
+    )
+    if text == label:
+        raise DataError(f"{text!r} cannot be both the text and the label. Name another column.")
+    return text, label
+
+
+def _skip_reason(position: int, text: str, labelling: Labelling) -> str | None:
+    if not text:
+        return "empty text"
+    if position in labelling.mapped_out:
+        return "label mapped to nothing"
+    return None if labelling.names[position] else "missing label"
+
+
+def _check_class_count(classes: int, rows: int, column: Hashable) -> None:
+    if classes > MAX_CLASSES or (classes > 50 and classes > rows / 2):
+        raise DataError(
+            f"The label column {column!r} has {classes:,} different values in {rows:,} rows, too "
+            f"many to be classes (the limit is {MAX_CLASSES:,}, with a few rows each). "
+            "Name another column with --label, or join values with --map."
+        )
+
+
+def require_classes(dataset: Dataset) -> None:
+    """Raise unless there is something to tell apart."""
+    if not dataset.rows:
+        raise DataError(f"{dataset.table.name} has no real rows left to learn from.")
+    if len(dataset.classes) < 2:
+        raise DataError(
+            f"The label column {dataset.label_column!r} has a single class, "
+            f"{dataset.classes[0]!r}; at least two are needed. Check --label."
+        )

@@ -1,0 +1,107 @@
+"""CSV and TSV text as a grid of cells, without losing rows to a stray quote."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import clevercsv
+
+from synthcore.contracts import DataError
+from synthcore.data.formulas import unguard
+from synthcore.data.limits import MAX_BYTES
+
+_SEPARATORS = [",", "\t", ";", "|"]
+_SAMPLE = 50_000
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;]*\n', re.IGNORECASE)
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+def parse_delimited(text: str, separator: str | None) -> list[list[str]]:
+    """The rows of cells, with none for a blank line."""
+    if hint := _EXCEL_HINT.match(_LINE_END.sub("\n", text[:20])):
+        separator, text = separator or hint[1], _LINE_END.split(text, maxsplit=1)[1]
+    separator = "\t" if separator in ("\\t", "tab") else separator or _find_separator(text)
+    if separator is None:
+        rows = _one_column(text)
+    elif len(separator) != 1:
+        raise DataError(f"the separator must be one character, not {separator!r}.")
+    else:
+        rows = _split(text, separator)
+    return [[unguard(cell) if cell[:1] == "'" else cell for cell in row] for row in rows]
+
+
+def _find_separator(text: str) -> str | None:
+    sample = _LINE_END.sub("\n", text[:_SAMPLE])
+    if len(text) > _SAMPLE:
+        sample = sample.rpartition("\n")[0] or sample
+    dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
+    guess = [dialect.delimiter] if dialect and dialect.delimiter else []
+    # Prose has commas too. A separator must cut most rows alike, and the sniffer settles ties.
+    evenness = {separator: _evenness(sample, separator) for separator in guess + _SEPARATORS}
+    best = max(evenness, key=lambda separator: round(evenness[separator], 1))
+    return best if evenness[best] > 0.5 else None
+
+
+def _evenness(sample: str, separator: str) -> float:
+    rows = [row for row in _lenient(sample, separator) if "".join(row).strip()]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return 0.0
+    # Where every row has the separator, some may simply have it again inside an unquoted text.
+    return max(max(widths.values()) / len(rows), 0.6 * (widths.total() == len(rows)))
+
+
+def _one_column(text: str) -> list[list[str]]:
+    return _split(text, "\x1f")
+
+
+def _split(text: str, separator: str) -> list[list[str]]:
+    csv.field_size_limit(min(MAX_BYTES, 2**31 - 1))
+    sample = text[:_SAMPLE]
+    spaced = sample.count(f"{separator} ") >= 0.9 * sample.count(separator) > 0
+    # Tab-separated files are mostly written without quoting, so a quote in them proves little.
+    for escape in () if separator == "\t" else (None, "\\") if '\\"' in text else (None,):
+        lines = io.StringIO(text, newline="")
+        try:
+            return list(
+                csv.reader(
+                    lines,
+                    delimiter=separator,
+                    strict=True,
+                    skipinitialspace=spaced,
+                    escapechar=escape,
+                )
+            )
+        except csv.Error:
+            continue
+    return list(_lenient(text, separator))
+
+
+def _lenient(text: str, separator: str) -> Iterator[list[str]]:
+    """Treat a quote as text unless it opens a cell that closes properly and swallows no rows."""
+    mark = re.escape(separator)
+    cell = re.compile(rf'(?: *"((?:[^"]++|"")*+)" *|([^{mark}\r\n]*))({mark}|\r\n?|\n|\Z)')
+    position = 0
+    while position < len(text):
+        row, end = _record(cell, text, position, separator)
+        lines = [line for line in _LINE_END.split(text[position:end]) if line.strip()]
+        if len(lines) > 1 and len(row) > 1:
+            alone = [_record(cell, line, 0, separator)[0] for line in lines]
+            if all(len(own) >= len(row) for own in alone):
+                yield from alone
+                position = end
+                continue
+        yield row if lines else []
+        position = end
+
+
+def _record(cell: re.Pattern[str], text: str, start: int, separator: str) -> tuple[list[str], int]:
+    row = []
+    for match in cell.finditer(text, start):
+        quoted, bare, ending = match.groups()
+        row.append(bare if quoted is None else quoted.replace('""', '"'))
+        if ending != separator:
+            break
+    return row, match.end()

@@ -1,0 +1,88 @@
+"""Which spellings are one class, and how each class is written."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from attrs import frozen
+
+from synthcore.contracts import DataError, suggest
+from synthcore.data.cells import cell_text
+from synthcore.text import exact_key
+
+Label: TypeAlias = str | bool | int | float
+
+_WHOLE_NUMBER = re.compile(r"([-+]?\d+)(?:[.,]0{1,2}|\.0+)")
+_CANONICAL_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
+
+
+def label_key(cell: Any) -> str:
+    """Equal for spellings of one label: "Spam", "spam " and "SPAM.", or 1 and "1.0"."""
+    key = exact_key(cell_text(cell))
+    if number := _WHOLE_NUMBER.fullmatch(key):
+        return number[1]
+    return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
+
+
+def find_class(name: str, classes: Sequence[str], place: str) -> str:
+    """The class that the user means by a name."""
+    for own in classes:
+        if label_key(own) == label_key(name):
+            return own
+    raise DataError(f"{place} names {name!r}, which is not a class. {suggest(name, classes)}")
+
+
+@frozen
+class Labelling:
+    """Each row's class as text, or "" for none, with each class's value in the user's type."""
+
+    names: list[str]
+    values: dict[str, Label]
+    merged: dict[str, list[str]]
+    """For each class that was spelt in several ways, the other spellings."""
+    mapped_out: frozenset[int]
+
+
+def read_labels(cells: Sequence[Any], mapping: Mapping[str, Label], typed: bool) -> Labelling:
+    """Apply the user's mapping, and merge spellings under the commonest."""
+    targets = {label_key(old): new for old, new in mapping.items()}
+    spelt = [cell if isinstance(cell, str) else cell_text(cell) for cell in cells]
+    originals = dict(zip(spelt, cells, strict=True))
+    keys = {spelling: label_key(spelling) for spelling in originals}
+    values = {spelling: targets.get(keys[spelling], cell) for spelling, cell in originals.items()}
+    variants: defaultdict[str, list[str]] = defaultdict(list)
+    for spelling, _ in sorted(Counter(spelt).items(), key=lambda item: (-item[1], item[0])):
+        if keys[spelling]:
+            variants[label_key(values[spelling])].append(spelling)
+    dropped = set(variants.pop("", []))
+    name_of, classes, merged = {}, {}, {}
+    for spellings in variants.values():
+        name = cell_text(values[spellings[0]])
+        classes[name] = _plain(values[spellings[0]])
+        name_of.update(dict.fromkeys(spellings, name))
+        others = [one for one in spellings if one != name and keys[one] not in targets]
+        if len(spellings) > 1 and others:
+            merged[name] = others
+    if not typed and _all_integers(classes):
+        classes = {name: int(name) for name in classes}
+    return Labelling(
+        [name_of.get(spelling, "") for spelling in spelt],
+        dict(sorted(classes.items(), key=lambda item: _natural(item[0]))),
+        merged,
+        frozenset(i for i, spelling in enumerate(spelt) if spelling in dropped),
+    )
+
+
+def _plain(value: Any) -> Label:
+    value = value.item() if hasattr(value, "item") else value
+    return value if isinstance(value, bool | int | float) else cell_text(value)
+
+
+def _all_integers(names: Iterable[str]) -> bool:
+    return all(_CANONICAL_INTEGER.fullmatch(name) for name in names)
+
+
+def _natural(name: str) -> tuple[float, str]:
+    key = label_key(name)
+    return (int(key) if _CANONICAL_INTEGER.fullmatch(key) else float("inf")), key

@@ -1,0 +1,37 @@
+"""What people call their text and label columns."""
+
+import re
+
+from synthcore.text import exact_key
+
+TEXT_NAMES = (
+    {"text", "texts"},
+    {"review", "reviews", "tweet", "tweets", "sentence", "message", "comment", "comments", "body",
+     "content", "document", "utterance", "post", "feedback", "complaint", "narrative", "question",
+     "query", "headline", "description", "sms", "phrase"},
+)  # fmt: skip
+LABEL_NAMES = (
+    {"label", "labels", "class", "target", "y"},
+    {"sentiment", "category", "polarity", "intent", "topic", "emotion", "rating", "stars"},
+)
+"""Each in tiers, the surer first."""
+
+
+def name_rank(name: str, tiers: tuple[set[str], ...]) -> int | None:
+    """How surely a column's name says what it holds; lower is surer, and None is not at all."""
+    parts = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    if not parts or len(parts) > 3:
+        return None
+    for rank, tier in enumerate(tiers):
+        if parts[-1] in tier:
+            return 2 * rank + (len(parts) > 1)
+    return None
+
+
+def is_known_name(cell: str, named: frozenset[str]) -> bool:
+    """Whether a cell is a usual column name, or one that the user gave."""
+    key = exact_key(cell)
+    if key in named:
+        return True
+    ranks = (name_rank(cell.strip(), tiers) for tiers in (TEXT_NAMES, LABEL_NAMES))
+    return bool(re.fullmatch(r"\w+(?:[.\-]\w+)*", key)) and any(r is not None for r in ranks)

@@ -1,0 +1,1 @@
+"""Splitting, comparing arms, metrics, the verdict and the report."""

@@ -1,0 +1,163 @@
+"""Choosing on inner rows, then scoring on outer rows, then fitting the model to keep."""
+
+from collections.abc import Sequence
+from functools import partial
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from synthcore.contracts import Floats, Ints
+from synthcore.evaluation.design import Design
+from synthcore.evaluation.fitting import Outcome, Task, perform
+from synthcore.evaluation.metrics import macro_f1
+from synthcore.evaluation.workers import Workers
+from synthcore.registry.recipe import Recipe
+from synthcore.session import Session
+from synthcore.training.arms import Arm, Treatment
+from synthcore.training.offsets import apply_offsets, tune_offsets
+from synthcore.training.pipeline import Pipeline
+from synthcore.training.trainer import FitLog
+
+_TIE = 0.002
+"""Inner scores this close are a tie, which the simpler arm wins."""
+
+
+@frozen(eq=False)
+class Choice:
+    """What one outer fold's inner rows decided. `finalists` are the synthetic arm and its rival."""
+
+    scores: dict[Arm, float]
+    offsets: dict[Arm, Floats]
+    best: Arm
+    finalists: tuple[Arm, Arm] | None
+
+
+@frozen(eq=False)
+class Comparison:
+    """Outer predictions, aligned with `scored`, the positions of the outer rows.
+
+    `chosen` has each fold's predictions from the arm that its inner rows chose. `duels` has the
+    finalists' predicted classes, by seed and then synthetic arm first.
+    """
+
+    scored: Ints
+    probabilities: dict[Arm, Floats]
+    chosen: Floats
+    duels: list[tuple[Ints, Ints]]
+    choices: list[Choice]
+    inner_scores: dict[Arm, float]
+    logs: dict[Arm, FitLog]
+    generated: dict[Treatment, pd.DataFrame]
+    best: Arm
+    pipeline: Pipeline
+    offsets: Floats
+
+
+def compare(
+    arms: list[Arm], design: Design, recipe: Recipe, session: Session, workers: Workers
+) -> Comparison:
+    """Run the whole comparison."""
+
+    def run(description: str, tasks: list[Task]) -> list[Outcome]:
+        with session.progress(description, sum(len(task.arms) for task in tasks)) as advance:
+            return workers.run(
+                [partial(perform, t, design, recipe, session, advance) for t in tasks]
+            )
+
+    tasks = _inner_tasks(arms, design)
+    inner = {t.left_out: done for t, done in zip(tasks, run("Choosing arms", tasks), strict=True)}
+    choices = {outer: _choose(arms, design, outer, inner) for outer in design.inner}
+    inner_scores = {arm: fmean(c.scores[arm] for c in choices.values()) for arm in arms}
+    best = _simplest_best(arms, inner_scores)
+
+    tasks = _outer_tasks(arms, design, choices, best)
+    outcomes = run("Scoring arms", tasks)
+    outer = {(t.predicted, t.repeat): done for t, done in zip(tasks, outcomes, strict=True)}
+
+    def pooled(picks: Sequence[Arm], repeat: int = 0) -> Floats:
+        return np.vstack([
+            apply_offsets(outer[(fold,), repeat].probabilities[arm, fold], choice.offsets[arm])
+            for arm, (fold, choice) in zip(picks, choices.items(), strict=True)
+        ])  # fmt: skip
+
+    scored, first = design.rows_in(list(choices)), outcomes[0]
+    final = next(done for done in outcomes if done.pipelines)
+    offsets = next(iter(choices.values())).offsets[best]
+    if design.method == "kfold" and best.tuned:
+        # Every row is a training row of the saved model, and each has one out-of-fold prediction.
+        raw = np.vstack([outer[(fold,), 0].probabilities[best, fold] for fold in choices])
+        offsets = tune_offsets(raw, design.labels[scored])
+    finalists = [choice.finalists for choice in choices.values() if choice.finalists]
+    synthetic, rivals = [pair[0] for pair in finalists], [pair[1] for pair in finalists]
+    return Comparison(
+        scored=scored,
+        probabilities={arm: pooled([arm] * len(choices)) for arm in arms},
+        chosen=pooled([choice.best for choice in choices.values()]),
+        duels=[
+            (pooled(synthetic, repeat).argmax(axis=1), pooled(rivals, repeat).argmax(axis=1))
+            for repeat in range(design.seeds if finalists else 0)
+        ],
+        choices=list(choices.values()),
+        inner_scores=inner_scores,
+        logs=first.logs | final.logs,
+        generated=first.generated | final.generated,
+        best=best,
+        pipeline=final.pipelines[best],
+        offsets=offsets,
+    )
+
+
+def _inner_tasks(arms: list[Arm], design: Design) -> list[Task]:
+    """The fit without folds i and j serves both outer i with inner j, and outer j with inner i."""
+    predicted: dict[frozenset[int], tuple[int, ...]] = {}
+    for outer, inner in design.inner.items():
+        for fold in inner:
+            pair = frozenset((outer, fold))
+            predicted[pair] = (*predicted.get(pair, ()), fold)
+    return [Task(arms, pair, folds) for pair, folds in predicted.items()]
+
+
+def _outer_tasks(
+    arms: list[Arm], design: Design, choices: dict[int, Choice], best: Arm
+) -> list[Task]:
+    kept = best if design.never_trained else None
+    tasks = [
+        Task(arms, frozenset([fold]), (fold,), kept=kept, reported=turn == 0)
+        for turn, fold in enumerate(choices)
+    ]
+    tasks += [
+        Task(choice.finalists, frozenset([fold]), (fold,), repeat)
+        for fold, choice in choices.items()
+        for repeat in range(1, design.seeds)
+        if choice.finalists
+    ]
+    return tasks if kept else [*tasks, Task([best], frozenset(), (), kept=best, reported=True)]
+
+
+def _choose(
+    arms: list[Arm], design: Design, outer: int, inner: dict[frozenset[int], Outcome]
+) -> Choice:
+    folds = design.inner[outer]
+    labels = design.labels[design.rows_in(folds)]
+    scores, offsets = {}, {}
+    for arm in arms:
+        raw = np.vstack([inner[frozenset((outer, j))].probabilities[arm, j] for j in folds])
+        offsets[arm] = tune_offsets(raw, labels) if arm.tuned else np.zeros(raw.shape[1])
+        scores[arm] = macro_f1(labels, apply_offsets(raw, offsets[arm]).argmax(axis=1))
+    # An arm whose added rows were all copies, or all rejected, tells nothing about synthetic data.
+    fits = [inner[frozenset((outer, j))] for j in folds]
+    novel = [arm for arm in arms if arm.synthetic and any(fit.logs[arm].novel for fit in fits)]
+    plain = [arm for arm in arms if not arm.synthetic]
+    finalists = None
+    if contenders := novel or [arm for arm in arms if arm.synthetic]:
+        champion = max(contenders, key=scores.__getitem__)
+        rivals = [arm for arm in plain if arm.learner is champion.learner]
+        finalists = champion, max(rivals, key=scores.__getitem__)
+    return Choice(scores, offsets, _simplest_best(arms, scores), finalists)
+
+
+def _simplest_best(arms: list[Arm], scores: dict[Arm, float]) -> Arm:
+    top = max(scores.values())
+    return min((arm for arm in arms if scores[arm] >= top - _TIE), key=lambda arm: arm.synthetic)

@@ -1,0 +1,123 @@
+"""A comparison as the JSON values of results.json."""
+
+import platform
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from synthcore.contracts import Floats
+from synthcore.data.profile import profile
+from synthcore.evaluation.bootstrap import interval, resampled_f1
+from synthcore.evaluation.comparison import Comparison
+from synthcore.evaluation.design import Design
+from synthcore.evaluation.metrics import all_metrics
+from synthcore.evaluation.verdict import reach_verdict
+from synthcore.registry.catalog import catalog
+from synthcore.registry.recipe import Recipe
+from synthcore.session import Session
+
+FORMAT = 1
+_LIBRARIES = (
+    "numpy",
+    "scipy",
+    "pandas",
+    "scikit-learn",
+    "imbalanced-learn",
+    "torch",
+    "transformers",
+)
+_FEW_SCORED = 10
+
+
+def gather_results(
+    comparison: Comparison, design: Design, recipe: Recipe, session: Session
+) -> dict[str, Any]:
+    """Score every arm on the outer rows, and reach the verdict."""
+    labels, classes = design.labels[comparison.scored], design.data.classes
+    clusters = [design.clusters[i] for i in comparison.scored]
+    found = [comparison.chosen, *comparison.probabilities.values()]
+    predictions = [probabilities.argmax(axis=1) for probabilities in found]
+    samples = resampled_f1(labels, predictions, clusters, session.context("intervals").rng)
+
+    def measured(column: int, probabilities: Floats) -> dict[str, Any]:
+        metrics = all_metrics(labels, probabilities, classes)
+        return metrics | {"macro_f1_interval": interval(samples[:, column])}
+
+    arms = [
+        {
+            "name": arm.name,
+            "synthetic": arm.synthetic,
+            "learner": arm.learner.name,
+            "inner_macro_f1": comparison.inner_scores[arm],
+            **measured(column, probabilities),
+            "class_counts": comparison.logs[arm].class_counts,
+            "funnel": comparison.logs[arm].funnel,
+            "records": comparison.logs[arm].records,
+        }
+        for column, (arm, probabilities) in enumerate(comparison.probabilities.items(), start=1)
+    ]
+    data = profile(design.data)
+    results = {
+        "format": FORMAT,
+        "best": comparison.best.name,
+        **reach_verdict(comparison, design, session.context("verdict").rng),
+        "estimate": measured(0, comparison.chosen),
+        "arms": arms,
+        "data": {"name": design.data.table.name, **data},
+        "evaluation": {
+            "method": design.method,
+            "outer_folds": len(design.inner),
+            "inner_folds": len(next(iter(design.inner.values()))),
+            "scored_rows": len(labels),
+            "seeds": design.seeds,
+            "unverified_synthetic_rows": sum(row.parent is None for row in design.data.supplied),
+        },
+        "versions": _versions(recipe),
+    }
+    return results | {"notes": data["notes"] + _notes(results, comparison)}
+
+
+def shortfall_notes(name: str, funnel: dict[str, dict[str, Any]]) -> list[str]:
+    """A sentence on any part of a quota that was not met."""
+    short = {label: own for label, own in funnel.items() if own["shortfall"]}
+    if not short:
+        return []
+    reasons = sorted({reason for own in short.values() for reason in own["rejected"]})
+    listed = ", ".join(
+        f"{label!r} by {own['shortfall']:,}" for label, own in list(short.items())[:5]
+    )
+    more = f" and {len(short) - 5} more classes" * (len(short) > 5)
+    why = f"drafts were rejected as {', '.join(reasons)}" if reasons else "it made too few"
+    return [f"{name} fell short of its quota for {listed}{more}: {why}."]
+
+
+def _notes(results: dict[str, Any], comparison: Comparison) -> list[str]:
+    notes = [
+        note for arm in results["arms"] for note in shortfall_notes(arm["name"], arm["funnel"])
+    ]
+    if count := results["evaluation"]["unverified_synthetic_rows"]:
+        notes.append(
+            f"{count:,} synthetic row(s) of the file stayed out of the comparison: they have no "
+            "single parent, or it cannot be verified (was the file sorted or filtered?)."
+        )
+    if count := comparison.logs[comparison.best].left_out:
+        notes.append(f"Cleaning left {count:,} row(s) out of the saved model's training.")
+    if results["comparison"] and results["evaluation"]["seeds"] == 1:
+        notes.append(
+            "The interval does not cover seed variation, since each arm was trained once. "
+            "To include it: --set evaluation.seeds=3"
+        )
+    per_class = results["estimate"]["per_class"]
+    if few := [repr(name) for name, own in per_class.items() if own["support"] < _FEW_SCORED]:
+        notes.append(f"Figures for {', '.join(few[:10])} rest on fewer than {_FEW_SCORED} rows.")
+    return notes
+
+
+def _versions(recipe: Recipe) -> dict[str, str]:
+    used = {type(component) for _, component in recipe.components()}
+    plugins = sorted({entry.distribution for entry in catalog().entries if entry.cls in used})
+    versions = {"python": platform.python_version()}
+    for name in ("synthcore", *plugins, *_LIBRARIES):
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions

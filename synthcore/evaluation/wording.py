@@ -1,0 +1,40 @@
+"""Sentences that the terminal and the report share."""
+
+from typing import Any
+
+
+def describe_evaluation(results: dict[str, Any]) -> str:
+    """Which rows the figures come from."""
+    facts = results["evaluation"]
+    return {
+        "holdout": "Scored on {scored_rows:,} held-out real rows.",
+        "kfold": "Scored on all {scored_rows:,} real rows, by {outer_folds}-fold cross-validation.",
+        "test-file": "Scored on the test file's {scored_rows:,} real rows.",
+    }[facts["method"]].format(**facts)
+
+
+def describe_model(results: dict[str, Any]) -> str:
+    """Which arm was kept, and what to expect of it."""
+    estimate = results["estimate"]
+    low, high = estimate["macro_f1_interval"]
+    return (
+        f"The model is {results['best']}, chosen on inner rows. Expect a macro-F1 of about "
+        f"{estimate['macro_f1']:.3f} ({low:.3f} to {high:.3f}) on new rows like these."
+    )
+
+
+def advise(results: dict[str, Any]) -> str:
+    """What to do next."""
+    per_class = results["estimate"]["per_class"]
+    weakest = min(
+        per_class, key=lambda name: (not per_class[name]["support"], per_class[name]["f1"])
+    )
+    opening = {
+        "helped": "Read a sample of the synthetic rows before you rely on them.",
+        "hurt": "Leave these synthetic rows out.",
+        "no-detectable-gain": "Nothing here shows a need for synthetic rows.",
+    }[results["verdict"]]
+    return (
+        f"{opening} The weakest class is {weakest!r}, with an F1 of {per_class[weakest]['f1']:.2f}: "
+        "more real examples of it, or a stronger encoder, are the likeliest ways to gain."
+    )

@@ -1,0 +1,65 @@
+"""Running folds side by side. Threads share the data, and the numerical work frees the GIL."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from threading import Event
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from synthcore.contracts import Progress, RecipeError, traits
+from synthcore.registry.recipe import Recipe
+
+T = TypeVar("T")
+
+_MOST_BY_DEFAULT = 3
+"""Each worker holds its fold's vectors, so more would cost memory for little gain."""
+
+
+class _Stopped(BaseException):
+    """Unwinds a worker after Ctrl-C, or after another one has failed."""
+
+
+class Workers:
+    """Runs tasks, and stops them at their next sign of progress when it must."""
+
+    def __init__(self, recipe: Recipe, count: int | None, progress: Progress) -> None:
+        if count is not None and count < 1:
+            raise RecipeError(f"--workers must be at least 1, not {count}.")
+        # The language model is behind the runtime, which has its own lock.
+        stages = [one for kind, one in recipe.components() if kind != "language-model"]
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        safe = all(traits(one).thread_safe and not traits(one).needs_llm for one in stages)
+        self._count = (count or min(cores or 1, _MOST_BY_DEFAULT)) if safe else 1
+        self._progress, self._stop = progress, Event()
+
+    @contextmanager
+    def progress(self, description: str, total: int) -> Iterator[Callable[[int], None]]:
+        """The progress that tasks must report to."""
+        with self._progress(description, total) as advance:
+
+            def advance_or_stop(steps: int) -> None:
+                if self._stop.is_set():
+                    raise _Stopped
+                advance(steps)
+
+            yield advance_or_stop
+
+    def run(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
+        """Each task's result, in order."""
+        # With one BLAS thread each, sums come out the same for any number of workers.
+        with threadpool_limits(1, user_api="blas"):
+            if self._count == 1:
+                return [task() for task in tasks]
+            with ThreadPoolExecutor(self._count) as pool:
+                try:
+                    futures = [pool.submit(task) for task in tasks]
+                    for future in as_completed(futures):
+                        future.result()
+                except BaseException:
+                    self._stop.set()
+                    pool.shutdown(cancel_futures=True)
+                    raise
+        return [future.result() for future in futures]

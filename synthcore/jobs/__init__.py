@@ -1,0 +1,1 @@
+"""The jobs behind the commands, as Python functions."""

@@ -1,0 +1,37 @@
+"""`--dry-run`."""
+
+from typing import Any
+
+from synthcore.contracts import no_progress, traits
+from synthcore.data.dataset import load_dataset, require_classes
+from synthcore.data.reading import Source
+from synthcore.jobs.sessions import open_session
+from synthcore.registry.assembly import RecipeSource, assemble
+from synthcore.registry.plans import Job
+from synthcore.session import blaming
+from synthcore.synthesis.quotas import rows_wanted
+from synthcore.synthesis.steps import apply_steps, in_stage, prepare_sources
+
+
+def dry_run(
+    data: Source,
+    recipe: RecipeSource = None,
+    *,
+    job: Job = "run",
+    settings: dict[str, Any] | None = None,
+    **choices: Any,
+) -> dict[str, Any]:
+    """Sample prompts, and the requests and tokens of one pass over all rows. Nothing is sent."""
+    planned = assemble(job, recipe, choices, settings, dry_run=True)
+    dataset = load_dataset(data, planned.data)
+    require_classes(dataset)
+    with open_session(planned, dataset, no_progress, dry_run=True) as (planned, session, llm):
+        rows, _ = prepare_sources(planned.steps, dataset.rows, session)
+        quota = rows_wanted(planned.quota, rows.labels)
+        for generator in planned.generators or ():
+            if quota and traits(generator).needs_llm:
+                with blaming("generator", generator):
+                    list(generator.generate(rows, dict(quota), session.context()))
+        if job == "run":
+            apply_steps(in_stage(planned.steps, before_generation=False), rows.texts, session)
+        return {"quota": quota, **llm.preview()}

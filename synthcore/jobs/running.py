@@ -1,0 +1,132 @@
+"""`run`."""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from attrs import frozen
+
+from synthcore.contracts import Progress, no_progress
+from synthcore.data.dataset import load_dataset, load_second, require_classes, unused_mappings
+from synthcore.data.outputs import Output
+from synthcore.data.profile import reading_notes
+from synthcore.data.reading import Source
+from synthcore.data.writing import write_table
+from synthcore.evaluation.comparison import compare
+from synthcore.evaluation.design import make_design
+from synthcore.evaluation.report import render_report
+from synthcore.evaluation.results import gather_results
+from synthcore.evaluation.workers import Workers
+from synthcore.jobs.sessions import open_session, usage_notes
+from synthcore.registry.assembly import RecipeSource, assemble
+from synthcore.registry.recipe import Recipe
+from synthcore.registry.recipe_file import recipe_toml
+from synthcore.synthesis.provenance import drafts_frame, kept_rows
+from synthcore.training.arms import plan_arms
+from synthcore.training.model import Model
+from synthcore.training.storage import save_model
+
+CONTENTS = ("results.json", "report.html", "recipe.toml", "model", "synthetic.csv", "rejected.csv")
+
+
+@frozen(eq=False, repr=False)
+class Run:
+    """A finished comparison. `synthetic` has every generated row, kept or rejected."""
+
+    results: dict[str, Any]
+    model: Model
+    recipe: Recipe
+    synthetic: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"<Run: best is {self.best}. {self.results['summary']}>"
+
+    @property
+    def best(self) -> str:
+        """The name of the arm that `model` is."""
+        return str(self.results["best"])
+
+    @property
+    def verdict(self) -> str:
+        """One of "helped", "no-detectable-gain" and "hurt"."""
+        return str(self.results["verdict"])
+
+    @property
+    def arms(self) -> pd.DataFrame:
+        """One row of headline scores for each arm."""
+        scores = [
+            "macro_f1",
+            "macro_f1_interval",
+            "balanced_accuracy",
+            "accuracy",
+            "roc_auc",
+            "pr_auc",
+        ]
+        return pd.DataFrame(self.results["arms"]).set_index("name")[["synthetic", *scores]]
+
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the run's folder, whole or not at all."""
+        recipe, kept = recipe_toml(self.recipe), kept_rows(self.synthetic)
+        pages = {
+            "results.json": json.dumps(self.results, indent=2, default=_plain),
+            "report.html": render_report(self.results, self.synthetic, recipe),
+            "recipe.toml": recipe,
+        }
+        with Output(Path(folder), overwrite, CONTENTS).staged() as staging:
+            for name, page in pages.items():
+                (staging / name).write_text(page, encoding="utf-8", errors="replace")
+            kept = kept.drop(columns=["rejected_by", "detail"])
+            write_table(kept.reset_index(), staging / "synthetic.csv")
+            write_table(self.synthetic.drop(kept.index).reset_index(), staging / "rejected.csv")
+            (staging / "model").mkdir()
+            save_model(self.model, staging / "model")
+
+
+def run(
+    data: Source,
+    recipe: RecipeSource = None,
+    *,
+    test: Source | None = None,
+    unlabelled: Source | None = None,
+    workers: int | None = None,
+    progress: Progress = no_progress,
+    settings: dict[str, Any] | None = None,
+    **choices: Any,
+) -> Run:
+    """Compare the remedies for imbalance, judge the synthetic ones, and train the best.
+
+    `choices` are parts of the recipe, such as `label="stars"`, `seed=1` or `generator="eda"`.
+    `settings` set options by path, as in `{"linear.c": 2}`.
+    """
+    planned = assemble("run", recipe, choices, settings)
+    pool = Workers(planned, workers, progress)
+    dataset = load_dataset(data, planned.data)
+    require_classes(dataset)
+    held_out = None if test is None else load_second(test, dataset, planned.data)
+    design = make_design(dataset, held_out, planned)
+    with open_session(planned, dataset, pool.progress, unlabelled) as (resolved, session, llm):
+        origins = {row.origin for row in design.data.supplied if row.parent is not None}
+        comparison = compare(plan_arms(resolved, origins), design, resolved, session, pool)
+        results = gather_results(comparison, design, resolved, session) | {"usage": llm.usage()}
+    results["notes"] += usage_notes(results["usage"]) + unused_mappings(
+        planned.data, dataset, held_out
+    )
+    if held_out:
+        results["evaluation"]["test_skipped"] = held_out.skipped
+        results["notes"] += [f"Test file: {note}" for note in reading_notes(held_out)]
+        if held_out.supplied:
+            results["notes"].append(
+                f"Test file: {len(held_out.supplied):,} synthetic row(s) were not scored."
+            )
+    frames = list(comparison.generated.values()) or [drafts_frame([], "").assign(parent_text=None)]
+    synthetic = pd.concat(frames, ignore_index=True).rename_axis("id")
+    model = Model(
+        resolved, comparison.pipeline, comparison.offsets, dataset.values, str(dataset.text_column)
+    )
+    return Run(results, model, resolved, synthetic)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -1,0 +1,65 @@
+"""List, describe and build components by name, and add classes of your own."""
+
+from typing import Any, TypeVar
+
+from synthcore.contracts import KINDS, PluginError, suggest
+from synthcore.registry.catalog import catalog
+from synthcore.registry.descriptions import describe_entry
+from synthcore.registry.discovery import Entry
+from synthcore.registry.options import component
+
+__all__ = ["Entry", "build", "components", "describe", "problems", "register"]
+
+C = TypeVar("C", bound=type)
+
+
+def components(kind: str | None = None) -> list[Entry]:
+    """Every component, or those of one kind, in the pipeline's order and then by name."""
+    if kind is not None and kind not in KINDS:
+        raise PluginError(f"There is no kind {kind!r}. {suggest(kind, KINDS)}")
+    found = [entry for entry in catalog().entries if kind in (None, entry.kind)]
+    return sorted(found, key=lambda entry: (list(KINDS).index(entry.kind), entry.name))
+
+
+def describe(name: str | None = None, kind: str | None = None) -> list[dict[str, Any]]:
+    """The summary and options of each component with this name, or of all."""
+    entries = components(kind) if name is None else catalog().named(name, kind)
+    return [describe_entry(entry) for entry in entries]
+
+
+def build(kind: str, name: str, /, **options: Any) -> Any:
+    """Make a component, with its options checked: `build("generator", "eda", rate=0.2)`."""
+    return component(kind, {**options, "name": name})
+
+
+def problems() -> list[str]:
+    """A sentence on each plugin that did not load, and on each name that two plugins claim."""
+    found = [str(broken) for broken in catalog().broken]
+    for kind, name in dict.fromkeys((entry.kind, entry.name) for entry in components()):
+        try:
+            catalog().find(kind, name)
+        except PluginError as clash:
+            found.append(str(clash))
+    return found
+
+
+def register(cls: C, name: str | None = None, kind: str | None = None) -> C:
+    """Make a class of your own known by name in this process. It also works as a decorator.
+
+    The kind follows from the class's methods, and the name from its own: MyGenerator becomes
+    "my-generator".
+    """
+    kinds = [own for own, spec in KINDS.items() if all(hasattr(cls, m) for m in spec.methods)]
+    if "classifier" in kinds:
+        kinds.remove("encoder")
+    if kind is not None and kind not in KINDS:
+        raise PluginError(f"There is no kind {kind!r}. {suggest(kind, KINDS)}")
+    if kind is None and not kinds:
+        needs = "; ".join(f"{own}: {', '.join(spec.methods)}" for own, spec in KINDS.items())
+        raise PluginError(f"{cls.__name__} has the methods of no kind of component ({needs}).")
+    for own in [kind] if kind else kinds:
+        if name is None:
+            catalog().name_of(own, cls)
+        else:
+            catalog().add(cls, own, name)
+    return cls

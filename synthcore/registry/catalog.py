@@ -1,0 +1,100 @@
+"""Every known component, by kind and name."""
+
+import re
+from functools import cache
+from importlib.metadata import entry_points
+
+from synthcore.contracts import KINDS, PluginError, RecipeError, suggest
+from synthcore.registry.discovery import GROUP, Broken, Entry, check_shape, discover
+
+LOCAL = "(your own)"
+
+_OUR_PLUGINS = {
+    "backtranslate": ("back-translate",),
+    "gan": ("gan", "rgan", "mlp"),
+    "gemini": ("gemini",),
+    "huggingface": (
+        "local", "finetuned", "fill-mask", "sentence", "transformer", "pretrained", "entailment",
+    ),
+    "lora": ("lora",),
+    "nlpaug": ("nlpaug",),
+    "openai": ("openai", "openai-completions", "gpt3", "gpt4o"),
+    "rnn": ("rnn", "cnn", "lstm", "bilstm", "gru", "glove"),
+}  # fmt: skip
+
+
+class Catalog:
+    """Installed components, and the user's own classes beside them."""
+
+    def __init__(self, entries: list[Entry], broken: list[Broken]) -> None:
+        self.entries = entries
+        self.broken = broken
+
+    def named(self, name: str, kind: str | None = None) -> list[Entry]:
+        """The entries with this name; there is at least one."""
+        if kind is not None and kind not in KINDS:
+            raise RecipeError(f"There is no kind {kind!r}. {suggest(kind, KINDS)}")
+        of_kind = [entry for entry in self.entries if kind in (None, entry.kind)]
+        if found := [entry for entry in of_kind if entry.name == name]:
+            return found
+        hints = [self._where_to_find(name) or suggest(name, [entry.name for entry in of_kind])]
+        hints += [str(broken) for broken in self.broken]
+        raise RecipeError(f"There is no {kind or 'component'} named {name!r}. {' '.join(hints)}")
+
+    def find(self, kind: str, name: str) -> Entry:
+        """The one entry of this kind and name. `DISTRIBUTION:NAME` settles a clash."""
+        distribution, _, bare = name.rpartition(":")
+        found = self.named(bare, kind)
+        chosen = [entry for entry in found if distribution in ("", entry.distribution)]
+        if len(chosen) != 1:
+            owners = " and by ".join(entry.distribution for entry in found)
+            raise PluginError(
+                f"The {kind} {bare!r} is registered by {owners}. "
+                f"Uninstall one, or choose as in '{found[0].distribution}:{bare}'."
+            )
+        return chosen[0]
+
+    def add(self, cls: type, kind: str, name: str) -> None:
+        """Take in a user's class. It replaces an earlier one of theirs, as a notebook needs."""
+        check_shape(kind, cls)
+        for entry in self._rivals(kind, name):
+            if entry.distribution != LOCAL:
+                raise PluginError(
+                    f"{cls.__name__} cannot be the {kind} {name!r}: {entry.distribution} "
+                    "registers that name. Choose another."
+                )
+            self.entries.remove(entry)
+        self.entries.append(Entry(kind, name, cls, LOCAL))
+
+    def name_of(self, kind: str, cls: type) -> str:
+        """The name that finds this class, which is taken in if it is new."""
+        for entry in self.entries:
+            if entry.kind == kind and entry.cls is cls:
+                clash = len(self._rivals(kind, entry.name)) > 1
+                return f"{entry.distribution}:{entry.name}" if clash else entry.name
+        name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower().strip("_")
+        if any(entry.distribution != LOCAL for entry in self._rivals(kind, name)):
+            name = f"my-{name}"
+        self.add(cls, kind, name)
+        return name
+
+    def _rivals(self, kind: str, name: str) -> list[Entry]:
+        return [entry for entry in self.entries if (entry.kind, entry.name) == (kind, name)]
+
+    def _where_to_find(self, name: str) -> str | None:
+        if kinds := [entry.kind for entry in self.entries if entry.name == name]:
+            return f"That is the name of a {kinds[0]}."
+        for plugin, names in _OUR_PLUGINS.items():
+            if name in names:
+                return (
+                    f"It comes with synthcore-{plugin}: in a clone of synthcore, "
+                    f"run `pip install . ./plugins/{plugin}`."
+                )
+        return None
+
+
+@cache
+def catalog() -> Catalog:
+    """This process's catalog, discovered on first use."""
+    points = sorted(entry_points(group=GROUP), key=lambda point: (point.name, point.value))
+    return Catalog(*discover(points))

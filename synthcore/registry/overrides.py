@@ -1,0 +1,88 @@
+"""`--set path.to.option=value`, applied to a recipe's table."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from synthcore.contracts import RecipeError, suggest
+from synthcore.registry.catalog import catalog
+from synthcore.registry.options import REQUIRED, Option, Typed, expand_name, kind_within, options_of
+from synthcore.registry.recipe import Recipe
+
+_PARTS = {option.name: option for option in options_of(Recipe)}
+
+
+def parse_setting(text: str) -> tuple[str, Typed]:
+    """Split PATH=VALUE."""
+    path, equals, value = text.partition("=")
+    if not equals or not path:
+        raise RecipeError(f"--set takes PATH=VALUE, such as linear.c=2, not {text!r}.")
+    return path.strip(), Typed(value)
+
+
+def as_table(item: Any, kind: str | None = None) -> dict[str, Any]:
+    """A shallow, editable table for a settings object, or for a component in any of its forms."""
+    if item is None or isinstance(item, Mapping):
+        return dict(item or {})
+    if kind and isinstance(item, str):
+        return expand_name(kind, item)
+    if isinstance(item, str | int | float | list | tuple):
+        raise RecipeError(f"Expected a {kind or 'table'}, not {item!r}.")
+    cls = item if isinstance(item, type) else type(item)
+    table = {"name": catalog().name_of(kind, cls)} if kind else {}
+    held = [] if item is cls else [own.name for own in options_of(cls) if hasattr(item, own.name)]
+    return table | {name: getattr(item, name) for name in held}
+
+
+def override(table: dict[str, Any], path: str, value: Any) -> None:
+    """Set one option. A path starts with a part of the recipe, or with a component's name."""
+    head, _, rest = path.partition(".")
+    if head == "llm" and not table.get(head):
+        raise RecipeError(
+            f"--set {path} needs a language model. Name one with --llm BACKEND:MODEL."
+        )
+    if head in _PARTS and (head == "llm" or not kind_within(_PARTS[head].annotation)):
+        _assign(table, _PARTS, path, value)
+        return
+    name, _, rest = (rest if head in _PARTS else path).partition(".")
+    found = list(_components(table, {head: _PARTS[head]} if head in _PARTS else _PARTS))
+    named = [(own, options) for own, options in found if own["name"] == name]
+    if not named:
+        hint = suggest(name, [*(own["name"] for own, _ in found), *_PARTS])
+        raise RecipeError(f"--set {path}: the recipe has no part or component {name!r}. {hint}")
+    if not rest:
+        raise RecipeError(f"--set {path} names no option. See `synthcore plugins {name}`.")
+    # A name may belong to two kinds, of which only one has the option.
+    for own, options in [pair for pair in named if rest.partition(".")[0] in pair[1]] or named:
+        _assign(own, options, rest, value)
+
+
+def _options(kind: str | None, table: dict[str, Any]) -> dict[str, Option]:
+    if kind is None or not isinstance(table.get("name"), str):
+        return {}
+    return {option.name: option for option in options_of(catalog().find(kind, table["name"]).cls)}
+
+
+def _components(
+    table: dict[str, Any], options: dict[str, Option]
+) -> Iterator[tuple[dict[str, Any], dict[str, Option]]]:
+    """Each component in a table, at any depth, turned into a table in its place."""
+    for key, option in options.items():
+        if (kind := kind_within(option.annotation)) and (held := table.get(key)):
+            several = isinstance(held, list | tuple)
+            tables = [as_table(item, kind) for item in (held if several else [held])]
+            table[key] = tables if several else tables[0]
+            for own in filter(lambda own: "name" in own, tables):
+                yield own, _options(kind, own)
+                yield from _components(own, _options(kind, own))
+
+
+def _assign(table: dict[str, Any], options: dict[str, Option], path: str, value: Any) -> None:
+    head, _, rest = path.partition(".")
+    if not rest:
+        table[head] = value
+        return
+    option = options.get(head)
+    kind = kind_within(option.annotation) if option else None
+    default = option.default if option and option.default is not REQUIRED else None
+    table[head] = as_table(table.get(head, default), kind)
+    _assign(table[head], _options(kind, table[head]), rest, value)

@@ -1,0 +1,84 @@
+"""The parts of a recipe that are not components."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from attrs import field, frozen
+from attrs.validators import deep_mapping, ge, gt, instance_of, le, lt, optional
+
+from synthcore.contracts import RecipeError
+
+
+def _text_keys(table: Mapping[Any, Any]) -> dict[str, Any]:
+    return {str(key): value for key, value in table.items()}
+
+
+@frozen(kw_only=True)
+class Data:
+    """How to read a table. Whatever is None is found from the table itself."""
+
+    text: str | None = None
+    label: str | None = None
+    group: str | None = None
+    """Rows that share a value in this column stay on one side of every split."""
+    extras: tuple[str, ...] = ()
+    """Further columns that components get for training rows only."""
+    label_map: dict[str, str | bool | int] = field(factory=dict, converter=_text_keys)
+    """New labels for old. Mapping a label to "" leaves its rows out."""
+    descriptions: dict[str, str] = field(factory=dict, converter=_text_keys)
+    encoding: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    sheet: str | None = None
+
+
+@frozen(kw_only=True)
+class Quota:
+    """How many rows to add. By default, enough to bring each class up to the largest."""
+
+    grow: float | None = field(default=None, validator=optional(gt(0)))
+    """Add this share of each class's own size, but stop at the size of the largest."""
+    counts: dict[str, int] = field(
+        factory=dict, converter=_text_keys, validator=deep_mapping(instance_of(str), ge(0))
+    )
+    """Add exactly this many rows to each named class."""
+    labels: tuple[str, ...] = ()
+    """Add to these classes only."""
+    attempts: float = field(default=4.0, validator=[ge(1), le(100)])
+    """Stop refilling after this many drafts for each row wanted."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.counts and (self.grow is not None or self.labels):
+            raise RecipeError("quota.counts cannot be combined with quota.grow or quota.labels.")
+
+
+def quota_table(short: str | float | Mapping[Any, int]) -> dict[str, Any]:
+    """Read the short forms: "balance", 0.3 or "30%", and "spam=500,fraud=200" or a dict."""
+    if isinstance(short, Mapping):
+        return {"counts": _text_keys(short)}
+    text = str(short).strip()
+    try:
+        if "=" in text:
+            pairs = [pair.rpartition("=") for pair in text.split(",")]
+            return {"counts": {label.strip(): int(count) for label, _, count in pairs}}
+        if text != "balance":
+            return {"grow": float(text[:-1]) / 100 if text.endswith("%") else float(text)}
+    except ValueError:
+        raise RecipeError(
+            f"Cannot read the quota {text!r}. Write balance, a growth such as 30%, "
+            "or rows to add, such as spam=500,fraud=200."
+        ) from None
+    return {}
+
+
+@frozen(kw_only=True)
+class Evaluation:
+    """How arms are chosen and scored. Whatever is None is set from the data and the components."""
+
+    method: Literal["auto", "holdout", "kfold"] = "auto"
+    folds: int = field(default=5, validator=[ge(3), le(20)])
+    test_share: float = field(default=0.2, validator=[gt(0), lt(1)])
+    inner_folds: int | None = field(default=None, validator=optional(ge(1)))
+    """How many of the training folds take a turn as validation rows."""
+    seeds: int | None = field(default=None, validator=optional([ge(1), le(20)]))
+    """How many times the two arms of the verdict are trained."""

@@ -1,0 +1,1 @@
+"""From a quota to checked rows: generate, score, filter and refill."""

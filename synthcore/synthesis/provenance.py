@@ -1,0 +1,53 @@
+"""The one frame that records every generated row."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from synthcore.contracts import Candidates, Draft, Rows
+
+OVER_QUOTA = "over-quota"
+
+
+def drafts_frame(drafts: Sequence[Draft], origin: str) -> pd.DataFrame:
+    """Columns text, label, origin, parent, rejected_by ("" if kept) and detail. The index is the id."""
+    columns = {
+        "text": [draft.text for draft in drafts],
+        "label": [draft.label for draft in drafts],
+        "origin": [origin] * len(drafts),
+        "parent": [draft.parent for draft in drafts],
+        "rejected_by": [draft.rejected or "" for draft in drafts],
+        "detail": [""] * len(drafts),
+    }
+    return pd.DataFrame(columns, dtype=object).rename_axis("id")
+
+
+def kept_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    """The rows that nothing has rejected."""
+    return frame[frame["rejected_by"] == ""]
+
+
+def candidates_of(
+    frame: pd.DataFrame, scores: Sequence[str] = (), accepted: Sequence[str] = ()
+) -> Candidates:
+    """A copy of these rows for a scorer or a filter."""
+    return Candidates(
+        tuple(frame["text"].tolist()),
+        tuple(frame["label"].tolist()),
+        tuple(frame["parent"].tolist()),
+        {name: frame[score_column(name)].to_numpy(dtype=float, copy=True) for name in scores},
+        tuple(accepted),
+    )
+
+
+def score_column(scorer: str) -> str:
+    """The column that holds a scorer's values."""
+    column = scorer.replace("-", "_")
+    taken = ("id", "text", "label", "origin", "parent", "rejected_by", "detail")
+    return f"{column}_score" if column in taken else column
+
+
+def with_parent_texts(frame: pd.DataFrame, rows: Rows) -> pd.DataFrame:
+    """The frame with each parent's text beside its position."""
+    texts = [None if parent is None else rows.texts[parent] for parent in frame["parent"]]
+    return frame.assign(parent_text=pd.Series(texts, index=frame.index, dtype=object))

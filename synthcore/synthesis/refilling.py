@@ -1,0 +1,127 @@
+"""Generating in rounds until the quota is met or the cap is reached."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from math import ceil
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+from attrs import evolve, frozen
+
+from synthcore.contracts import Context, Draft, Filter, Generator, Rows
+from synthcore.data.cells import cell_text
+from synthcore.registry.options import name_of
+from synthcore.session import ContractError, Session, blaming
+from synthcore.synthesis.gate import Gate
+from synthcore.synthesis.provenance import OVER_QUOTA, drafts_frame, kept_rows
+
+_MAX_ROUNDS = 8
+_SPARE_ATTEMPTS = 20
+"""So that a quota of two or three survives a little bad luck."""
+
+
+@frozen(eq=False)
+class Synthesis:
+    """Every draft of one generator on one training set, and what was asked of it."""
+
+    frame: pd.DataFrame
+    quota: Mapping[str, int]
+    records: dict[str, Any]
+
+    def funnel(self) -> dict[str, dict[str, Any]]:
+        """For each class: how many rows were wanted, generated, kept, rejected and missing."""
+        funnel = {}
+        for label, wanted in self.quota.items():
+            fates = Counter(self.frame["rejected_by"][self.frame["label"] == label])
+            generated, kept = fates.total(), fates.pop("", 0)
+            funnel[label] = {
+                "wanted": wanted,
+                "generated": generated,
+                "kept": kept,
+                "rejected": dict(fates.most_common()),
+                "shortfall": wanted - kept,
+            }
+        return funnel
+
+
+def synthesize(
+    generator: Generator,
+    rows: Rows,
+    quota: Mapping[str, int],
+    attempts: float,
+    gate: Gate,
+    filters: Sequence[Filter],
+    session: Session,
+) -> Synthesis:
+    """Ask for the quota, and again for what the gate took, up to `attempts` drafts a row."""
+    name = name_of("generator", generator)
+    records: dict[str, Any] = {}
+    ready = generator
+    if quota and hasattr(generator, "fit"):
+        with blaming("generator", generator):
+            ready = generator.fit(rows, session.context("fit", name, records=records))
+    spare = _SPARE_ATTEMPTS if attempts > 1 else 0
+    allowed = Counter({label: max(ceil(n * attempts), n + spare) for label, n in quota.items()})
+    asked, missing = dict(quota), Counter(quota)
+    drafts: list[Draft] = []
+    rounds: list[pd.DataFrame] = []
+    accepted: list[str] = []
+    while asked and len(rounds) < _MAX_ROUNDS:
+        context = evolve(session.context(name, len(rounds), records=records), earlier=tuple(drafts))
+        with blaming("generator", generator):
+            new = _generate(ready, rows, asked, context)
+        frame = drafts_frame(new, name)
+        gate.review(frame, filters, accepted)
+        _reject_surplus(frame, missing)
+        drafts += new
+        rounds.append(frame)
+        accepted += kept_rows(frame)["text"].tolist()
+        sent = Counter(draft.label for draft in new if draft.rejected != "not-sent")
+        kept = Counter(kept_rows(frame)["label"].tolist())
+        missing -= kept
+        allowed -= sent
+        asked = {
+            label: min(allowed[label], ceil(count * sent[label] / max(kept[label], 0.5)))
+            for label, count in missing.items()
+            if allowed[label] and sent[label] and (kept[label] or sent[label] < _SPARE_ATTEMPTS)
+        }
+    frame = pd.concat(rounds or [drafts_frame([], name)], ignore_index=True).rename_axis("id")
+    return Synthesis(frame, quota, records)
+
+
+def _generate(
+    generator: Generator, rows: Rows, quota: dict[str, int], context: Context
+) -> list[Draft]:
+    total, drafts = sum(quota.values()), []
+    with context.progress("Generating", total) as advance:
+        # Several outputs for each source are welcome, but an endless generator must be cut off.
+        for draft in islice(
+            generator.generate(rows, dict(quota), context), 4 * total + 20 * len(rows)
+        ):
+            drafts.append(_checked(draft, rows, quota))
+            if len(drafts) % 16 == 0:
+                advance(16)
+    return drafts
+
+
+def _checked(draft: Draft, rows: Rows, quota: Mapping[str, int]) -> Draft:
+    if not isinstance(draft, Draft) or not isinstance(draft.text, str):
+        raise ContractError(f"it must give Draft objects with text, not {draft!r:.80}.")
+    if draft.label not in quota:
+        raise ContractError(f"it wrote a row for {draft.label!r}; the quota is {dict(quota)}.")
+    parent = draft.parent
+    if parent is not None and not (isinstance(parent, Integral) and 0 <= parent < len(rows)):
+        raise ContractError(f"the parent {parent!r} is not a position among {len(rows):,} rows.")
+    text = cell_text(draft.text)
+    rejected = draft.rejected or (None if text else "empty")
+    return Draft(text, draft.label, None if parent is None else int(parent), rejected)
+
+
+def _reject_surplus(frame: pd.DataFrame, missing: Mapping[str, int]) -> None:
+    """Keep each parent's first row before any parent's second."""
+    for label, own in kept_rows(frame).groupby("label"):
+        if len(own) > missing[str(label)]:
+            turns = own.groupby("parent", dropna=False).cumcount().sort_values(kind="stable")
+            frame.loc[turns.index[missing[str(label)] :], "rejected_by"] = OVER_QUOTA

@@ -1,0 +1,53 @@
+"""A recipe's label-blind text steps."""
+
+from collections.abc import Sequence
+
+from attrs import evolve
+
+from synthcore.contracts import DataError, Rows, Step, traits
+from synthcore.data.dataset import take_rows
+from synthcore.registry.options import name_of
+from synthcore.registry.recipe import Recipe
+from synthcore.session import Session, blaming, require_length
+
+
+def resolve_steps(recipe: Recipe, session: Session) -> Recipe:
+    """Let steps write out what they derive, so that a saved model repeats them exactly."""
+    steps = []
+    for step in recipe.steps:
+        with blaming("step", step):
+            steps.append(step.resolve(session.context()) if hasattr(step, "resolve") else step)
+    return evolve(recipe, steps=tuple(steps))
+
+
+def in_stage(steps: Sequence[Step], *, before_generation: bool) -> list[Step]:
+    """The steps that run ahead of generation, or those that run after it."""
+    return [step for step in steps if traits(step).before_generation == before_generation]
+
+
+def apply_steps(steps: Sequence[Step], texts: Sequence[str], session: Session) -> tuple[str, ...]:
+    """Each text after each step. None is ever dropped."""
+    for step in steps if texts else ():
+        with blaming("step", step):
+            changed = list(step.apply(tuple(texts), session.context("step")))
+            require_length(changed, len(texts), "texts")
+        texts = changed
+    return tuple(texts)
+
+
+def prepare_sources(steps: Sequence[Step], rows: Rows, session: Session) -> tuple[Rows, list[int]]:
+    """The rows that the steps find fit to learn from, cleaned for generators, and their positions."""
+    kept = list(range(len(rows)))
+    for step in steps:
+        if hasattr(step, "usable"):
+            with blaming("step", step):
+                verdicts = step.usable([rows.texts[i] for i in kept])
+                kept = [i for i, usable in zip(kept, verdicts, strict=True) if usable]
+            if lost := set(rows.labels) - {rows.labels[i] for i in kept}:
+                raise DataError(
+                    f"The step {name_of('step', step)!r} leaves no {min(lost)!r} row to learn "
+                    "from. Change its options, or leave it out."
+                )
+    sources = take_rows(rows, kept)
+    texts = apply_steps(in_stage(steps, before_generation=True), sources.texts, session)
+    return evolve(sources, texts=texts), kept

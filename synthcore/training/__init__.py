@@ -1,0 +1,1 @@
+"""Encoding, weighting, fitting, decision offsets, and saved models."""

@@ -1,0 +1,113 @@
+"""The arms of a comparison: each remedy and each source of synthetic data, under each learner."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from attrs import frozen
+
+from synthcore.contracts import Classifier, Encoder, traits
+from synthcore.registry import build
+from synthcore.registry.options import name_of
+from synthcore.registry.recipe import Recipe
+
+
+@frozen(eq=False)
+class Learner:
+    """A classifier, with the encoder in front of it if it takes vectors."""
+
+    name: str
+    encoder: Encoder | None
+    classifier: Classifier
+
+
+@frozen(eq=False)
+class Treatment:
+    """What is done to the training rows. `component` is the generator or the augmenter."""
+
+    action: Literal["none", "weights", "undersample", "generate", "augment", "supplied"]
+    component: Any = None
+
+
+@frozen(eq=False)
+class Arm:
+    """One way to train. `tuned` arms get decision offsets."""
+
+    name: str
+    learner: Learner
+    treatment: Treatment
+    synthetic: bool = False
+    tuned: bool = True
+
+
+def plan_arms(recipe: Recipe, supplied: set[str]) -> list[Arm]:
+    """Every arm, the simpler first. `supplied` has the origins of the file's own synthetic rows."""
+    plain = Treatment("none")
+    generators = list(recipe.generators or ())
+    if (
+        "duplicate" in recipe.remedies
+        and (copier := build("generator", "duplicate")) not in generators
+    ):
+        generators.append(copier)
+    generators.sort(key=lambda generator: traits(generator).style != "copy")
+    remedies = {
+        "untouched": plain,
+        "offsets": plain,
+        "weights": Treatment("weights"),
+        "undersample": Treatment("undersample"),
+    }
+    ways = [(name, way, False) for name, way in remedies.items() if name in recipe.remedies]
+    ways += [
+        (name_of("generator", one), Treatment("generate", one), traits(one).style != "copy")
+        for one in generators
+    ]
+    ways += [
+        (name_of("feature-augmenter", one), Treatment("augment", one), True)
+        for one in recipe.augmenters or ()
+    ]
+    if supplied:
+        ways.append(("supplied", Treatment("supplied"), supplied != {"duplicate"}))
+    names, learners = _numbered([name for name, *_ in ways]), _learners(recipe)
+    return [
+        Arm(
+            f"{learner.name}/{name}" if len(learners) > 1 else name,
+            learner,
+            treatment,
+            synthetic,
+            tuned=name != "untouched",
+        )
+        for learner in learners
+        for name, (_, treatment, synthetic) in zip(names, ways, strict=True)
+        if learner.encoder is not None or treatment.action != "augment"
+    ]
+
+
+def _learners(recipe: Recipe) -> list[Learner]:
+    pairs = [
+        (encoder, classifier)
+        for classifier in recipe.classifiers or ()
+        for encoder in (
+            (recipe.encoders or ()) if traits(classifier).takes == "vectors" else [None]
+        )
+    ]
+    names = [
+        ("" if encoder is None else f"{_encoder_name(encoder)}/")
+        + name_of("classifier", classifier)
+        for encoder, classifier in pairs
+    ]
+    return [Learner(name, *pair) for name, pair in zip(_numbered(names), pairs, strict=True)]
+
+
+def _encoder_name(encoder: Any) -> str:
+    name = name_of("encoder", encoder)
+    return "+".join(map(_encoder_name, encoder.encoders)) if name == "combined" else name
+
+
+def _numbered(names: Sequence[str]) -> list[str]:
+    """Tell apart one component under different options."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name}-{seen[name]}")
+    return numbered

@@ -1,0 +1,118 @@
+"""Models on disk: JSON and arrays, never pickle."""
+
+import json
+from hashlib import file_digest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from synthcore.contracts import DataError, RecipeError, SynthcoreError, traits
+from synthcore.registry.assembly import assemble
+from synthcore.registry.options import component, component_table, to_table
+from synthcore.session import blaming
+from synthcore.training.arms import Learner
+from synthcore.training.model import Model
+from synthcore.training.pipeline import Pipeline
+
+FORMAT = 1
+MANIFEST = "model.json"
+
+
+def save_model(model: Model, folder: Path) -> None:
+    """Write a model into an empty folder."""
+    pipeline, learner = model.pipeline, model.pipeline.learner
+    parts = {
+        "classifier": (learner.classifier, pipeline.classifier),
+        "encoder": (learner.encoder, pipeline.encoder),
+    }
+    manifest: dict[str, Any] = {"format": FORMAT, "learner": learner.name}
+    for kind, (options, fitted) in parts.items():
+        if fitted is not None:
+            manifest[kind] = component_table(kind, options)
+            (folder / kind).mkdir()
+            with blaming(kind, options):
+                fitted.save(folder / kind)
+    if pipeline.columns is not None:
+        np.savez_compressed(folder / "columns.npz", columns=pipeline.columns)
+    recipe = to_table(model.recipe)
+    asks = any(traits(step).needs_llm for step in model.recipe.steps)
+    needed = ("seed", "steps", "llm", "limits") if asks else ("seed", "steps")
+    manifest |= {
+        "classes": [{"name": name, "value": value} for name, value in model.values.items()],
+        "offsets": model.offsets.tolist(),
+        "text_column": model.text_column,
+        "recipe": {key: recipe[key] for key in needed if key in recipe}
+        | {"descriptions": model.recipe.data.descriptions},
+        "files": {
+            path.relative_to(folder).as_posix(): _checksum(path)
+            for path in sorted(folder.rglob("*"))
+            if path.is_file()
+        },
+    }
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+
+
+def load_model(path: Path, choices: dict[str, Any], settings: dict[str, Any]) -> Model:
+    """Read a model from its folder, or from its run's. `choices` may name its language model."""
+    folder = path / "model" if (path / "model" / MANIFEST).is_file() else path
+    if not (folder / MANIFEST).is_file():
+        raise DataError(f"{path} holds no model. Name the folder that `synthcore run` wrote.")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+        if manifest["format"] != FORMAT:
+            raise DataError(
+                f"The model in {path} has format {manifest['format']!r}, and this synthcore reads "
+                f"format {FORMAT}. Upgrade synthcore."
+            )
+        for name, checksum in manifest["files"].items():
+            if not (folder / name).is_file() or _checksum(folder / name) != checksum:
+                raise ValueError(f"{name} is missing or has changed")
+        return _build(folder, manifest, choices, settings)
+    except SynthcoreError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise DataError(
+            f"The model in {path} is damaged ({error}). Copy it again, or repeat the run."
+        ) from error
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return file_digest(stream, "sha256").hexdigest()
+
+
+def _build(
+    folder: Path, manifest: dict[str, Any], choices: dict[str, Any], settings: dict[str, Any]
+) -> Model:
+    saved, given = manifest["recipe"], {k: v for k, v in choices.items() if v is not None}
+    # A model may come from anyone, so it cannot choose where the user's texts and key are sent.
+    if (
+        "llm" in saved
+        and "llm" not in given
+        and traits(component("language-model", saved["llm"])).hosted
+    ):
+        named = f"{saved['llm']['name']}:{saved['llm'].get('model', '')}"
+        raise RecipeError(
+            f"This model sends each text to a hosted language model ({saved['llm']}). "
+            f"To allow that, name it yourself: --llm {named}, and --set llm.OPTION for the rest."
+        )
+    recipe = assemble("predict", None, saved | given, settings)
+    fitted = {}
+    options = {
+        kind: component(kind, manifest[kind])
+        for kind in ("encoder", "classifier")
+        if kind in manifest
+    }
+    for kind, built in options.items():
+        with blaming(kind, built):
+            fitted[kind] = built.load(folder / kind)
+    columns = None
+    if "columns.npz" in manifest["files"]:
+        with np.load(folder / "columns.npz") as arrays:
+            columns = arrays["columns"]
+    values = {own["name"]: own["value"] for own in manifest["classes"]}
+    learner = Learner(manifest["learner"], options.get("encoder"), options["classifier"])
+    pipeline = Pipeline(learner, fitted.get("encoder"), columns, fitted["classifier"], len(values))
+    offsets = np.array(manifest["offsets"], dtype=float).reshape(len(values))
+    return Model(recipe, pipeline, offsets, values, manifest["text_column"])
