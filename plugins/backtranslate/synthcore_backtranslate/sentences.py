@@ -26,6 +26,8 @@ _PLACEHOLDER = regex.compile(r"\bX ?(\d+)\b", regex.I)
 _ABBREVIATION = r"\b(?:\p{L}|Mrs?|Ms|Dr|Prof|St|Jr|Sr|No|[Vv]s|approx|Inc|Ltd)\."
 _SENTENCE_END = regex.compile(
     rf"""(?<=[.!?…]["”')]?\s)(?<!{_ABBREVIATION}\s)|(?<=[\n。！？])|(?<=<br ?/?>)"""
+    # "fine.However" lacks its space, while "www.Example.com" is one thing.
+    r"|(?<=(?<!\S)\p{L}+\p{Ll}[.!?])(?=\p{Lu}[\p{Ll}'’]+[,\s])"
 )
 _CLAUSE_END = regex.compile(r"(?<=[,;:]\s)")
 _WORD_END = regex.compile(r"(?<=\s)(?=\S)")

@@ -20,6 +20,7 @@ def sources(text):
         ("Fish &amp; chips :) were good<br />Bye ^JH", ["Fish X1 chips X2 were good.", "Bye."]),
         ("“It’s late. Go home” she said", ["It's late.", 'Go home" she said.']),
         ("good😀really, 2 x 3 seats", ["good X1 really, 2 X2 seats."]),
+        ("Fine.However, www.Example.com is down", ["Fine.", "However, X1 is down."]),
         ("!!!", []),
         ("👎🏽", []),
         ("@shop $3.50 42", []),
