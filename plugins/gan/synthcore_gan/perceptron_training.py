@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from synthcore.contracts import Context, Examples, Floats, RecipeError
+from synthcore.contracts import Context, Examples, RecipeError
 from synthcore.neural import seeded
 from synthcore_gan.classifier import MLP
 from synthcore_gan.perceptron import Perceptron
@@ -16,8 +16,8 @@ from synthcore_gan.perceptron import Perceptron
 def train_perceptron(
     options: MLP, train: Examples, validation: Examples | None, context: Context
 ) -> Perceptron:
-    rows = _tensors(train, train.weights)
-    held_out = _tensors(validation, _matching_weights(validation, train)) if validation else None
+    rows = _tensors(train)
+    held_out = _tensors(validation) if validation else None
     with seeded(context.rng):
         model = Perceptron(options, *_centre_and_scale(rows[0]), len(train.classes))
     optimizer = torch.optim.Adam(model.parameters(), options.learning_rate, fused=True)
@@ -41,7 +41,7 @@ def train_perceptron(
                 )
             advance(1)
             if held_out:
-                held_out_curve.append(_summed_loss(model, *held_out).item())
+                held_out_curve.append(_summed_loss(model, *held_out).item() / len(held_out[0]))
                 waited = epoch - np.argmin(held_out_curve)
                 if waited == 0:
                     best = deepcopy(model)
@@ -59,23 +59,11 @@ def _centre_and_scale(vectors: Tensor) -> tuple[Tensor, Tensor]:
     return centre, sizes[sizes > 0].median().nan_to_num(1.0)
 
 
-def _matching_weights(validation: Examples, train: Examples) -> Floats:
-    """Weights that sum to 1, and give each class the share that it has in training.
-
-    Validation rows stay imbalanced. Their plain loss would favour the epoch that had learned
-    least from class weights or added rows.
-    """
-    shares = np.bincount(train.labels, train.weights, minlength=len(train.classes))
-    weights: Floats = shares[validation.labels] / np.bincount(validation.labels)[validation.labels]
-    weights /= weights.sum()
-    return weights
-
-
-def _tensors(examples: Examples, weights: Floats) -> tuple[Tensor, Tensor, Tensor]:
+def _tensors(examples: Examples) -> tuple[Tensor, Tensor, Tensor]:
     return (
         torch.tensor(examples.inputs, dtype=torch.float32),
         torch.tensor(examples.labels, dtype=torch.long),
-        torch.tensor(weights, dtype=torch.float32),
+        torch.tensor(examples.weights, dtype=torch.float32),
     )
 
 

@@ -34,7 +34,7 @@ def fill_quota(
                 continue
             made[label], report = _imitate(options, real, count, advance)
             reports.append({"class": int(label), **report})
-    context.record("classes", reports)
+    context.record("gan_by_class", reports)
     return (
         np.concatenate([vectors[:0], *made.values()], dtype=np.result_type(vectors, np.float32)),
         np.repeat(np.array(list(made), labels.dtype), [wanted[label] for label in made]),

@@ -20,7 +20,7 @@ def imitate(augmenter, real, count=1000, seed=0):
     records = {}
     context = Context(rng=np.random.default_rng(seed), record=records.__setitem__)
     made, _ = augmenter.augment(real, np.zeros(len(real), int), {0: count}, context)
-    return made, records["classes"][0]
+    return made, records["gan_by_class"][0]
 
 
 @pytest.fixture
@@ -75,7 +75,11 @@ def test_each_class_gets_its_quota_from_its_own_rows(cloud):
     assert made.dtype == np.float32
     assert not made[:, 5].any()
     assert np.array_equal(vectors, before)
-    assert [report["class"] for report in records["classes"] if "skipped" in report] == [3, 4, 5]
+    assert [report["class"] for report in records["gan_by_class"] if "skipped" in report] == [
+        3,
+        4,
+        5,
+    ]
     assert json.loads(json.dumps(records, allow_nan=False)) == records
 
 

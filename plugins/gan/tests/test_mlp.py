@@ -34,10 +34,10 @@ def test_defaults_learn_what_no_line_can_at_any_scale(scale):
     assert np.mean(model.predict_proba(test.inputs, Context()).argmax(1) == test.labels) > 0.9
 
 
-def test_validation_rows_do_not_undo_class_weights():
+def test_weights_count_in_training_and_validation():
     labels = np.repeat([0, 1], [150, 50])
-    rows = examples(np.ones((200, 2)), labels)
-    model = QUICK.fit(examples(rows.inputs, labels, 1 + 11 * labels), rows, Context())
+    rows = examples(np.ones((200, 2)), labels, 1 + 11 * labels)
+    model = QUICK.fit(rows, rows, Context())
     assert model.predict_proba(np.ones((1, 2)), Context())[0, 1] == pytest.approx(0.8, abs=0.03)
 
 
