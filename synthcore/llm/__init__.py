@@ -1,6 +1,7 @@
 """The cache, retries, concurrency and caps around any language model, and help for backends."""
 
-from synthcore.llm.endpoint import Endpoint, Service, check_url
+from synthcore.llm.endpoint import Endpoint, Service
+from synthcore.llm.hosted import HostedModel, shared
 from synthcore.llm.limits import Limits
 from synthcore.llm.requests import estimate_tokens, request_seed, request_timeout
 from synthcore.llm.runtime import DRY_RUN, Runtime
@@ -10,11 +11,12 @@ __all__ = [
     "ANSWERS",
     "DRY_RUN",
     "Endpoint",
+    "HostedModel",
     "Limits",
     "Runtime",
     "Service",
-    "check_url",
     "estimate_tokens",
     "request_seed",
     "request_timeout",
+    "shared",
 ]

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from attrs import frozen
 
 from synthcore.contracts import Failure, FailureKind, RecipeError, ResourceError
+from synthcore.llm.requests import request_timeout
 
 _STATUS_KINDS: dict[int, FailureKind] = {
     401: "key", 402: "billing", 403: "key", 404: "model", 408: "timeout", 409: "server",
@@ -92,6 +93,15 @@ class Endpoint:
         message = f"{self.url}: {detail}. {remedy or self._remedy(kind)}"
         return Failure(kind, message.strip(), retry_after)
 
+    def timed_out(self) -> Failure:
+        return self.failure("timeout", f"no reply in {request_timeout():g} seconds")
+
+    def answer(
+        self, kind: FailureKind, input_tokens: int | None, output_tokens: int | None
+    ) -> Failure:
+        """A reply that was paid for and cannot be used."""
+        return Failure(kind, self._remedy(kind), None, input_tokens, output_tokens)
+
     def http_failure(
         self,
         status: int,
@@ -115,6 +125,8 @@ class Endpoint:
             "connection": "Check the address, and that the server is running.",
             "malformed": "Check that the address is that of the API.",
             "server": "Try again later.",
+            "cut-off": "If the model reasons, raise the backend's reasoning_tokens; "
+            "if not, the generator's extra_tokens.",
         }.get(kind, "")
 
 

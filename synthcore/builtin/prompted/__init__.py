@@ -1,10 +1,11 @@
 """Ways of prompting, each written once for any language model."""
 
 from synthcore.builtin.prompted.annotate import Annotate
-from synthcore.builtin.prompted.attempts import Attempt, drafts_of, pick_attempts
+from synthcore.builtin.prompted.attempts import drafts_of
 from synthcore.builtin.prompted.counterfactual import Counterfactual
 from synthcore.builtin.prompted.few_shot import FewShot
 from synthcore.builtin.prompted.paraphrase import Paraphrase
+from synthcore.builtin.prompted.preset import Preset, with_default
 from synthcore.builtin.prompted.round_trip import RoundTrip
 
 GENERATORS: dict[str, type] = {
@@ -19,11 +20,11 @@ __all__ = [
     "GENERATORS",
     "STEPS",
     "Annotate",
-    "Attempt",
     "Counterfactual",
     "FewShot",
     "Paraphrase",
+    "Preset",
     "RoundTrip",
     "drafts_of",
-    "pick_attempts",
+    "with_default",
 ]

@@ -54,7 +54,7 @@ class Paraphrase(Prompted):
                 self.prompt,
                 text=delimit(attempt.text),
                 label=describe(attempt.label, context.descriptions),
-                words=len(words(attempt.text)),
+                words=max(1, len(words(attempt.text))),
             )
             return self.request(attempt, prompt)
 

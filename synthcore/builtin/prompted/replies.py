@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from synthcore.llm import estimate_tokens
-from synthcore.text import words
+from synthcore.text import exact_key
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _PRODUCT = r"(?:paraphras|rephras|reword|rewrit|revis|translat|edited|modified)\w*"
@@ -16,6 +16,7 @@ _HERE = r"(?:here(?:['’]s| is| are| you go| it is)|below is|the following is)"
 
 _THOUGHTS = re.compile(r"\A.*</think>", _FLAGS)
 _TAGGED = re.compile(r"<text>(.*?)(?:</text>|\Z)", _FLAGS)
+_OTHER_TAG = re.compile(r"\A<(?!think>)[a-z_]+>|</[a-z_]+>\Z", re.IGNORECASE)
 _FENCED = re.compile(r"```(?:\w*\n)?(.*?)```", _FLAGS)
 _CLOSING_TAG = re.compile(r"</text>.*", _FLAGS)
 _PREAMBLES = (
@@ -23,7 +24,8 @@ _PREAMBLES = (
     rf"{_ASSENT}[!.]+ *\n",
     rf"{_HERE}[^\n:]{{0,60}}\b{_THING}\b[^\n:]{{0,80}}[:\n]",
     rf"(?:(?:the|a|one|new|possible|final) )*{_THING}(?: (?:{_THING}|is|would be|\d))*\**:",
-    r"(?:answer|output|reply|response)\**:",
+    r"(?:a|answer|output|reply|response|opposite)\**:",
+    rf"[^\n]*\b(?:can|could) be {_PRODUCT} as:",
 )
 _PREAMBLE = re.compile(rf"\A(?:[*#\s]*(?:{'|'.join(_PREAMBLES)})\**)+", re.IGNORECASE)
 _AFTERWORD = re.compile(
@@ -33,7 +35,11 @@ _AFTERWORD = re.compile(
     _FLAGS,
 )
 _FIRST_ITEM = re.compile(r"\A(?:1[.)]|[-*•])\s+(.*?)(?=\n\s*(?:2[.)]|[-*•])\s|\Z)", _FLAGS)
-_QUOTED = re.compile(r"""\A(?:"([^"]*)"|“([^“”]*)”|«([^«»]*)»|\*\*([^*]*)\*\*)\Z""")
+_QUOTED = re.compile(r"""\A(?:"([^"]*)"|“([^“”]*)”|«([^«»]*)»|\*\*([^*]*)\*\*|"([^"]*))\Z""")
+_ABOUT_THE_TASK = re.compile(
+    rf"\b(?:{_PRODUCT}|original) text\b|\bbetween the tags\b|\bparaphrase", re.IGNORECASE
+)
+_GARBLED = re.compile("[\0\ud800-\udfff\ufffd]|<think>")
 _REFUSAL = re.compile(
     r"\bas an? (?:ai|language model)\b|\bi(?:['’]m| am) (?:an ai|a language model)\b"
     r"|\A(?:(?:i['’]m sorry|i am sorry|sorry|i apologi[sz]e|unfortunately)[,.]? (?:but )?)?"
@@ -42,6 +48,13 @@ _REFUSAL = re.compile(
     r"|do that|(?:provide|create|write|produce) (?:\w+ ){0,3}(?:content|text|paraphrase))\b",
     re.IGNORECASE,
 )
+_FAULTS = {
+    "refused": _REFUSAL,
+    "garbled": _GARBLED,
+    "about the task": _ABOUT_THE_TASK,
+    # The mark of a remark, or of a choice of rewrites, in a form that `unwrap` does not know.
+    "extra lines": re.compile("\n"),
+}
 
 
 def unwrap(reply: str, source: str = "") -> str:
@@ -53,7 +66,7 @@ def unwrap(reply: str, source: str = "") -> str:
     for pattern in (_TAGGED, _FENCED):
         if (inner := pattern.search(text)) and not pattern.search(source):
             text = inner[1].strip()
-    for pattern in (_CLOSING_TAG, _PREAMBLE, _AFTERWORD):
+    for pattern in (_CLOSING_TAG, _PREAMBLE, _AFTERWORD, _OTHER_TAG):
         if not pattern.search(source):
             text = pattern.sub("", text).strip()
     for pattern in (_FIRST_ITEM, _QUOTED):
@@ -63,28 +76,23 @@ def unwrap(reply: str, source: str = "") -> str:
 
 
 def fault(text: str, source: str = "") -> str | None:
-    """Why an unwrapped reply cannot be used, if it cannot."""
+    """Why an unwrapped reply cannot be used, if it cannot. What the source has is no fault."""
     if not text:
         return "empty"
-    if _REFUSAL.search(text) and not _REFUSAL.search(source):
-        return "refused"
-    if any(mark in text and mark not in source for mark in ("\ufffd", "\0", "<think>")):
-        return "garbled"
-    return "garbled" if re.search("[\ud800-\udfff]", text) else None
+    for reason, sign in _FAULTS.items():
+        if sign.search(text) and not sign.search(source.strip()):
+            return reason
+    return None
 
 
 def match_choice(reply: str, choices: Sequence[str]) -> str | None:
     """The one choice that a reply names, or None if it names none or several."""
-    said = f" {' '.join(words(unwrap(reply)))} "
-    phrases = {choice: f" {' '.join(words(choice))} " for choice in choices}
-    named = []
+    said, named = exact_key(unwrap(reply)), []
     # The longest go first, so that "not spam" is not also read as "spam".
-    for choice in sorted(choices, key=lambda choice: -len(phrases[choice])):
-        if reply.strip() == choice:
-            return choice
-        if phrases[choice].strip() and phrases[choice] in said:
+    for choice in sorted(choices, key=len, reverse=True):
+        said, found = re.subn(rf"(?<!\w){re.escape(exact_key(choice))}(?!\w)", "\n", said)
+        if found:
             named.append(choice)
-            said = said.replace(phrases[choice], " ")
     return named[0] if len(named) == 1 else None
 
 

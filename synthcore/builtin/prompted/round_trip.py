@@ -8,7 +8,7 @@ from attrs.validators import min_len
 from synthcore.builtin.prompted.attempts import Attempt, Prompted, drafts_of, pick_attempts, reject
 from synthcore.builtin.prompted.templates import delimit, fill, placeholders
 from synthcore.contracts import Context, Draft, Request, Rows
-from synthcore.text import count_negations, split_key
+from synthcore.text import count_negations, split_key, words
 from synthcore.text.language import detect_language, is_foreign
 
 PROMPT = """\
@@ -19,6 +19,9 @@ Translate the text between the tags into {language}. Keep its tone, and any name
 
 # Tokenizers favour English, so a translation can take several times the tokens of its source.
 _TRANSLATION_ROOM = 2
+# A faithful round trip brings most words back; a model that cannot translate invents a text.
+_LEAST_KEPT = 0.3
+_ENOUGH_TO_COMPARE = 5
 
 
 @frozen(kw_only=True)
@@ -38,28 +41,35 @@ class RoundTrip(Prompted):
     )
 
     def generate(self, rows: Rows, quota: Mapping[str, int], context: Context) -> list[Draft]:
-        return drafts_of(self.rewrite(pick_attempts(rows, quota, context), context))
+        return drafts_of(self.rewrite(pick_attempts(rows, quota, context), context, self))
 
-    def rewrite(self, attempts: Sequence[Attempt], context: Context) -> list[Attempt]:
-        """Put what comes back in place of each attempt's text."""
-        there = reject(attempts, self._translate(attempts, self.pivot, context), _untranslated)
-        return reject(attempts, self._translate(there, self.language, context), self._fault)
-
-    def _translate(
-        self, attempts: Sequence[Attempt], language: str, context: Context
+    def rewrite(
+        self, attempts: Sequence[Attempt], context: Context, asker: Prompted
     ) -> list[Attempt]:
-        def request(attempt: Attempt) -> Request:
-            prompt = fill(self.prompt, text=delimit(attempt.text), language=language)
-            return self.request(attempt, prompt, _TRANSLATION_ROOM * self.allowance(attempt.text))
+        """Put what comes back in place of each text, with the model and sampling of `asker`."""
 
-        return self.ask(attempts, request, context)
+        def translate(attempts: Sequence[Attempt], language: str) -> list[Attempt]:
+            def request(attempt: Attempt) -> Request:
+                prompt = fill(self.prompt, text=delimit(attempt.text), language=language)
+                room = _TRANSLATION_ROOM * asker.allowance(attempt.text)
+                return asker.request(attempt, prompt, room)
 
-    def _fault(self, source: str, text: str) -> str | None:
-        if (language := detect_language(source)) and is_foreign(text, language):
-            return "wrong language"
-        if bool(count_negations(source)) != bool(count_negations(text)):
-            return "negation changed"
-        return self.overrun(source, text)
+            return asker.ask(attempts, request, context)
+
+        there = reject(attempts, translate(attempts, self.pivot), _untranslated)
+        back = reject(attempts, translate(there, self.language), _drift)
+        return reject(attempts, back, asker.overrun)
+
+
+def _drift(source: str, text: str) -> str | None:
+    if (language := detect_language(source)) and is_foreign(text, language):
+        return "wrong language"
+    if bool(count_negations(source)) != bool(count_negations(text)):
+        return "negation changed"
+    before, after = set(words(source)), set(words(text))
+    if len(before) >= _ENOUGH_TO_COMPARE and len(before & after) < _LEAST_KEPT * len(before):
+        return "changed too much"
+    return None
 
 
 def _untranslated(source: str, text: str) -> str | None:

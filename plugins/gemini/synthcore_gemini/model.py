@@ -1,0 +1,46 @@
+"""The language model, and the generator that carries it."""
+
+from typing import Any, Literal
+
+from attrs import field, frozen
+from attrs.validators import in_, optional
+
+from synthcore.builtin.prompted import Preset
+from synthcore.contracts import Reply, Request
+from synthcore.llm import HostedModel, Service
+
+
+@frozen(kw_only=True)
+class Gemini(HostedModel):
+    """A model of Google's Gemini API."""
+
+    service = Service(
+        url="https://generativelanguage.googleapis.com",
+        url_variable="GOOGLE_GEMINI_BASE_URL",
+        key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+        server_key_variable="GEMINI_SERVER_KEY",
+    )
+
+    thinking_level: Literal["minimal", "low", "medium", "high"] | None = field(
+        default=None,
+        validator=optional(in_(("minimal", "low", "medium", "high"))),
+        metadata={"help": "How much the model thinks; not every model takes every level."},
+    )
+
+    def complete(self, request: Request) -> Reply:
+        from synthcore_gemini.client import send
+
+        self.check()
+        config: dict[str, Any] = {
+            "system_instruction": request.system,
+            "max_output_tokens": self.max_tokens(request),
+            "thinking_config": self.thinking_level and {"thinking_level": self.thinking_level},
+        }
+        return send(self.endpoint, self.model, request.prompt, config | self.sampling(request))
+
+
+@frozen(kw_only=True)
+class GeminiParaphrase(Preset):
+    """Paraphrases by a Gemini model."""
+
+    backend = Gemini

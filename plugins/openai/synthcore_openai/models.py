@@ -1,0 +1,112 @@
+"""The two language models, and what each sends."""
+
+import json
+import logging
+from contextlib import suppress
+from datetime import date
+from functools import cache
+from typing import Any, Literal
+
+from attrs import field, frozen
+from attrs.validators import in_
+
+from synthcore.contracts import RecipeError, Reply, Request, ResourceError
+from synthcore.llm import HostedModel, Service
+from synthcore_openai.retirement import retirement_notice, shutdown_date
+
+_OPENAI = Service(
+    url="https://api.openai.com/v1",
+    url_variable="OPENAI_BASE_URL",
+    key_variables=("OPENAI_API_KEY",),
+    server_key_variable="OPENAI_SERVER_KEY",
+)
+# These would change the number, length or form of the replies behind the runtime's back.
+_RESERVED = (
+    "model", "messages", "prompt", "n", "best_of", "stream", "max_tokens", "max_completion_tokens",
+)  # fmt: skip
+
+
+def _json_object(owner: object, option: object, text: str) -> None:
+    body = None
+    with suppress(ValueError):
+        body = json.loads(text)
+    if not isinstance(body, dict):
+        raise RecipeError("""extra_body must be a JSON object as text, such as '{"top_p": 0.9}'.""")
+    if reserved := [name for name in _RESERVED if name in body]:
+        raise RecipeError(f"extra_body may not set {reserved[0]!r}. Take it out.")
+
+
+@cache
+def _warn_once(model: str, day: date) -> None:
+    logging.getLogger(__name__).warning(f"OpenAI will stop serving {model!r} on {day}.")
+
+
+@frozen(kw_only=True)
+class _OpenAIModel(HostedModel):
+    service = _OPENAI
+
+    extra_body: str = field(
+        default="{}",
+        validator=_json_object,
+        metadata={"help": "Further fields for each request, as the text of a JSON object."},
+    )
+
+    def check(self) -> None:
+        if self.endpoint.official:
+            if notice := retirement_notice(self.model, date.today()):
+                raise ResourceError(notice)
+            if day := shutdown_date(self.model):
+                _warn_once(self.model, day)
+        super().check()
+
+
+@frozen(kw_only=True)
+class OpenAIChat(_OpenAIModel):
+    """A chat model of OpenAI's, or of any server with its API: vLLM, Ollama, llama.cpp."""
+
+    reasoning_effort: str | None = field(
+        default=None, metadata={"help": "For reasoning models; the values depend on the model."}
+    )
+    length_field: Literal["max_completion_tokens", "max_tokens"] = field(
+        default="max_completion_tokens",
+        validator=in_(("max_completion_tokens", "max_tokens")),
+        metadata={"help": "The field that limits a reply; some servers know only max_tokens."},
+    )
+    send_store: bool = field(
+        default=True, metadata={"help": "Send store=false. Turn off for a server that refuses it."}
+    )
+
+    def complete(self, request: Request) -> Reply:
+        from synthcore_openai.client import send
+
+        self.check()
+        turns = (("system", request.system), ("user", request.prompt))
+        body: dict[str, Any] = {
+            "messages": [{"role": role, "content": t} for role, t in turns if t is not None],
+            self.length_field: self.max_tokens(request),
+            "reasoning_effort": self.reasoning_effort,
+            "store": False if self.send_store else None,
+        }
+        return send(self.endpoint, self.model, body | self.sampling(request), self.extra_body)
+
+
+@frozen(kw_only=True)
+class OpenAICompletions(_OpenAIModel):
+    """A model behind the legacy completions API, which GPT-3 used and local servers still have."""
+
+    # A model without a chat template needs to be shown where its reply begins and ends.
+    cue: str = field(default="\nReply: <text>", metadata={"help": "Added to each prompt."})
+    stop: tuple[str, ...] = field(
+        default=("</text>",), metadata={"help": "Texts at which a reply ends."}
+    )
+
+    def complete(self, request: Request) -> Reply:
+        from synthcore_openai.client import send
+
+        self.check()
+        body: dict[str, Any] = {
+            "prompt": "\n\n".join(filter(None, (request.system, request.prompt))) + self.cue,
+            "max_tokens": self.max_tokens(request),
+            "stop": list(self.stop) or None,
+        }
+        return send(self.endpoint, self.model, body | self.sampling(request), self.extra_body)
