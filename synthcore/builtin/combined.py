@@ -11,7 +11,7 @@ from synthcore.contracts import Context, Encoder, FittedEncoder, Rows, Vectors, 
 
 @frozen
 class Combined:
-    """Puts the vectors of several encoders side by side. `--encoder tfidf+sentence` is short for it."""
+    """Puts several encoders' vectors side by side; `tfidf+sentence` is short for it."""
 
     encoders: tuple[Encoder, ...] = field(
         validator=min_len(2), metadata={"help": "The encoders to combine."}

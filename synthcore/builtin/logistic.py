@@ -7,6 +7,7 @@ time and memory on them. The optimum is the same.
 
 from collections import deque
 from collections.abc import Callable
+from math import sqrt
 from pathlib import Path
 
 import numpy as np
@@ -119,7 +120,7 @@ def _dot(first: Floats, second: Floats) -> float:
 
 def _direction(gradient: Floats, history: deque[tuple[Floats, Floats, float]]) -> Floats:
     if not history:
-        return -gradient / _dot(gradient, gradient) ** 0.5
+        return -gradient / sqrt(_dot(gradient, gradient))
     direction, factors = -gradient, []
     for step, change, curvature in reversed(history):
         factors.append(_dot(step, direction) / curvature)

@@ -14,7 +14,7 @@ from synthcore.cli.terminal import complain
 from synthcore.contracts import SynthcoreError
 
 app = typer.Typer(
-    help="Balance a labelled text file, train a classifier, and learn whether synthetic data helped.",
+    help="Balance labelled texts, train a classifier, and learn whether synthetic data helped.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

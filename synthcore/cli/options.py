@@ -82,7 +82,7 @@ def read_settings(pairs: list[str] | None) -> dict[str, Any]:
 
 def read_map(rules: list[str] | None) -> dict[str, str] | None:
     """`--map` rules as a table of old labels to new."""
-    mapping = {}
+    mapping: dict[str, str] = {}
     for rule in rules or ():
         if rule.count("=") != 1 or rule.startswith("="):
             raise RecipeError(

@@ -124,15 +124,12 @@ def show_preview(facts: Facts, *, folds: bool) -> None:
     say(
         f"Rows wanted: {_tally(facts['quota']) or 'none'}.",
         f"Requests: {facts['requests']:,} to send, {facts['cached']:,} already in the cache.",
-        f"Tokens: about {facts['estimated_input_tokens']:,} in, at most {facts['max_output_tokens']:,} out.",
+        f"Tokens: about {facts['estimated_input_tokens']:,} in, "
+        f"at most {facts['max_output_tokens']:,} out.",
         *([] if cost is None else [f"Cost at your prices: up to about {cost:,.2f}."]),
         *(f"This is over a cap: {cap}" for cap in facts["over_caps"]),
         "That is one pass over all rows. Refills add to it"
-        + (
-            ", and so do folds, where a prompt draws on several rows or a step reads new ones."
-            if folds
-            else "."
-        ),
+        + (", as do folds where a prompt draws on several rows." if folds else "."),
     )
 
 

@@ -1,7 +1,6 @@
 """Which column holds the text, and which the label."""
 
 from collections.abc import Collection, Hashable, Sequence
-from typing import NoReturn
 
 from attrs import frozen
 
@@ -59,7 +58,9 @@ def find_text_like(table: Table, usual: str) -> Hashable:
 def find_text(table: Table, taken: Collection[Hashable] = ()) -> Hashable:
     """The text column, where its name or its shape makes it evident."""
     shapes = _shapes(table, taken)
-    by_name = _best_named([s for s in shapes if s.words > 0 or len(shapes) == 1], TEXT_NAMES)
+    by_name = _best_named(
+        [s for s in shapes if s.words > 0 or name_rank(str(s.column), TEXT_NAMES) == 0], TEXT_NAMES
+    )
     prose = [s for s in shapes if s.words >= 1 and (s.variety > 0.5 or s.words > 6)]
     # A column such as "feedback" may well hold the labels.
     by_name = [
@@ -67,11 +68,10 @@ def find_text(table: Table, taken: Collection[Hashable] = ()) -> Hashable:
     ]
     candidates = sorted(by_name or prose, key=lambda shape: -shape.words)
     if len(candidates) == 1 or (candidates and candidates[0].words >= 3 * candidates[1].words):
-        if by_name or not _named_but_empty(shapes):
-            return candidates[0].column
-    elif len(table.frame.columns) == 1 and shapes:
+        return candidates[0].column
+    if len(table.frame.columns) == 1 and shapes:
         return shapes[0].column
-    _give_up(table, "text", candidates)
+    raise _undecided(table, "text", candidates)
 
 
 def find_label(table: Table, taken: Collection[Hashable]) -> Hashable:
@@ -88,11 +88,7 @@ def find_label(table: Table, taken: Collection[Hashable]) -> Hashable:
     )
     if len(candidates) == 1:
         return candidates[0].column
-    _give_up(table, "label", candidates)
-
-
-def _named_but_empty(shapes: Sequence[_Shape]) -> bool:
-    return any(name_rank(str(s.column), TEXT_NAMES) == 0 and not s.filled for s in shapes)
+    raise _undecided(table, "label", candidates)
 
 
 def _best_named(shapes: Sequence[_Shape], tiers: tuple[set[str], ...]) -> list[_Shape]:
@@ -120,13 +116,18 @@ def _word_count(cell: str) -> int:
     return len(words(cell))
 
 
-def _give_up(table: Table, role: str, candidates: Sequence[_Shape]) -> NoReturn:
+def _undecided(table: Table, role: str, candidates: Sequence[_Shape]) -> DataError:
     if len(candidates) > 1:
         listed = ", ".join(repr(str(shape.column)) for shape in candidates)
-        raise DataError(
+        return DataError(
             f"The {role} column of {table.name} could be any of {listed}. Choose with --{role}."
         )
+    if len(table.frame.columns) == 1:
+        return DataError(
+            f"{table.name} has a single column, and needs one of texts and one of labels. "
+            "If it has an unusual separator, name it with --set data.separator=CHARACTER."
+        )
     listed = ", ".join(repr(str(column)[:40]) for column in table.frame.columns[:30])
-    raise DataError(
+    return DataError(
         f"No column of {table.name} looks like the {role}; it has {listed}. Name one with --{role}."
     )

@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 import clevercsv
 
@@ -24,7 +25,7 @@ def parse_delimited(text: str, separator: str | None) -> list[list[str]]:
         separator, text = separator or hint[1], _LINE_END.split(text, maxsplit=1)[1]
     separator = "\t" if separator in ("\\t", "tab") else separator or _find_separator(text)
     if separator is None:
-        rows = _one_column(text)
+        rows = _split(text, "\x1f")
     elif len(separator) != 1:
         raise DataError(f"the separator must be one character, not {separator!r}.")
     else:
@@ -33,7 +34,7 @@ def parse_delimited(text: str, separator: str | None) -> list[list[str]]:
 
 
 def _find_separator(text: str) -> str | None:
-    sample = _LINE_END.sub("\n", text[:_SAMPLE])
+    sample = _LINE_END.sub("\n", text[:_SAMPLE]).replace("\0", "")
     if len(text) > _SAMPLE:
         sample = sample.rpartition("\n")[0] or sample
     dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
@@ -53,48 +54,45 @@ def _evenness(sample: str, separator: str) -> float:
     return max(max(widths.values()) / len(rows), 0.6 * (widths.total() == len(rows)))
 
 
-def _one_column(text: str) -> list[list[str]]:
-    return _split(text, "\x1f")
-
-
 def _split(text: str, separator: str) -> list[list[str]]:
     csv.field_size_limit(min(MAX_BYTES, 2**31 - 1))
     sample = text[:_SAMPLE]
     spaced = sample.count(f"{separator} ") >= 0.9 * sample.count(separator) > 0
-    # Tab-separated files are mostly written without quoting, so a quote in them proves little.
-    for escape in () if separator == "\t" else (None, "\\") if '\\"' in text else (None,):
+    for escape in (None, "\\") if '\\"' in text else (None,):
         lines = io.StringIO(text, newline="")
-        try:
-            return list(
-                csv.reader(
-                    lines,
-                    delimiter=separator,
-                    strict=True,
-                    skipinitialspace=spaced,
-                    escapechar=escape,
-                )
-            )
-        except csv.Error:
-            continue
-    return list(_lenient(text, separator))
+        options: dict[str, Any] = {"skipinitialspace": spaced, "escapechar": escape}
+        with suppress(csv.Error):
+            rows = list(csv.reader(lines, delimiter=separator, strict=True, **options))
+            # Two stray quotes can pass for one long cell, unless other cells show real quoting.
+            holding = [cell for row in rows for cell in row if separator in cell]
+            if not holding or not all(map(_LINE_END.search, holding)):
+                return rows
+    return _lenient(text, separator)
 
 
-def _lenient(text: str, separator: str) -> Iterator[list[str]]:
+def _lenient(text: str, separator: str) -> list[list[str]]:
     """Treat a quote as text unless it opens a cell that closes properly and swallows no rows."""
     mark = re.escape(separator)
     cell = re.compile(rf'(?: *"((?:[^"]++|"")*+)" *|([^{mark}\r\n]*))({mark}|\r\n?|\n|\Z)')
-    position = 0
+    records, position = [], 0
     while position < len(text):
         row, end = _record(cell, text, position, separator)
         lines = [line for line in _LINE_END.split(text[position:end]) if line.strip()]
-        if len(lines) > 1 and len(row) > 1:
-            alone = [_record(cell, line, 0, separator)[0] for line in lines]
-            if all(len(own) >= len(row) for own in alone):
-                yield from alone
-                position = end
-                continue
-        yield row if lines else []
+        alone = [_record(cell, line, 0, separator)[0] for line in lines] if len(lines) > 1 else []
+        records.append((row if lines else [], alone))
         position = end
+    usual = {sign for row, alone in records if not alone for sign in _marks(row)}
+    rows = []
+    for row, alone in records:
+        swallowed = alone and all(len(own) >= len(row) and usual & _marks(own) for own in alone)
+        rows += alone if swallowed else [row]
+    return rows
+
+
+def _marks(row: list[str]) -> set[tuple[int, str]]:
+    """What makes a line look like a row: a label, or any number, in the column that has them."""
+    cells = enumerate(row if len(row) > 1 else ())
+    return {(i, "0" if cell.isdecimal() else cell) for i, cell in cells if 0 < len(cell) < 50}
 
 
 def _record(cell: re.Pattern[str], text: str, start: int, separator: str) -> tuple[list[str], int]:

@@ -13,7 +13,7 @@ from synthcore.text import exact_key
 
 Label: TypeAlias = str | bool | int | float
 
-_WHOLE_NUMBER = re.compile(r"([-+]?\d+)(?:[.,]0{1,2}|\.0+)")
+_WHOLE_NUMBER = re.compile(r"([-+]?\d+)(?:,00?|\.0+)?(?:e\+?0+)?")
 _CANONICAL_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
@@ -21,7 +21,7 @@ def label_key(cell: Any) -> str:
     """Equal for spellings of one label: "Spam", "spam " and "SPAM.", or 1 and "1.0"."""
     key = exact_key(cell_text(cell))
     if number := _WHOLE_NUMBER.fullmatch(key):
-        return number[1]
+        return number[1].removeprefix("+")
     return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
 
 

@@ -79,14 +79,12 @@ def _notes(facts: dict[str, Any]) -> list[str]:
     if facts["conflicts"]:
         notes.append(f"{facts['conflicts']:,} text(s) appear with more than one label.")
     if len(facts["classes"]) == 1:
-        notes.append(
-            f"There is a single class, {next(iter(facts['classes']))!r}; training needs two."
-        )
+        notes.append(f"A single class, {next(iter(facts['classes']))!r}: training needs two.")
     if small := [repr(name) for name, n in facts["classes"].items() if n < MIN_CLASS_SIZE]:
         notes.append(f"Too small to split, with under {MIN_CLASS_SIZE} rows: {', '.join(small)}.")
     return notes + [
-        f"Give-away: {marker['token']!r} is in {marker['share']:.0%} of the {marker['label']!r} rows "
-        f"and at most {marker['elsewhere']:.0%} of any other class. If new texts will lack it, "
-        "remove it, or the scores will flatter."
+        f"Give-away: {marker['token']!r} is in {marker['share']:.0%} of the "
+        f"{marker['label']!r} rows and at most {marker['elsewhere']:.0%} of any other class. "
+        "If new texts will lack it, remove it, or the scores will flatter."
         for marker in facts["give_aways"]
     ]

@@ -162,7 +162,7 @@ def _sheets(content: bytes) -> dict[str, list[list[Any]]]:
         with warnings.catch_warnings(action="ignore"):  # They concern styles, which we ignore.
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             for sheet in book.worksheets:
-                sheet.reset_dimensions()  # type: ignore[attr-defined]
+                sheet.reset_dimensions()
                 sheets[sheet.title] = [
                     [unescape(cell) if isinstance(cell, str) else cell for cell in row]
                     for row in islice(sheet.iter_rows(values_only=True), MAX_ROWS + 1)

@@ -30,7 +30,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 def table_writer(
     path: Path, overwrite: bool, inputs: Iterable[object]
 ) -> Callable[[pd.DataFrame], None]:
-    """Check now that a table could be written here, and return what writes it, whole or not at all."""
+    """Check now that a table could go here, and return what writes it, whole or not at all."""
     writer, output = _writer_for(path), Output(path, overwrite)
     output.check(inputs)
 

@@ -5,15 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from synthcore.contracts import Floats, Ints
+from synthcore.contracts import Bools, Floats, Ints, Vectors
 from synthcore.evaluation.metrics import macro_f1_of_counts
 
-RESAMPLES = 2_000
 _DRAWS_AT_ONCE = 1_000_000
 
 
 def resampled_f1(
-    labels: Ints, predictions: Sequence[Ints], clusters: Sequence[str], rng: np.random.Generator
+    labels: Ints,
+    predictions: Sequence[Ints],
+    clusters: Sequence[str],
+    rng: np.random.Generator,
+    resamples: int = 2_000,
 ) -> Floats:
     """Macro-F1 of each set of predictions (columns) on the same resamples (rows).
 
@@ -22,19 +25,17 @@ def resampled_f1(
     _, member = np.unique(np.array(clusters, dtype=object), return_inverse=True)
     count, classes = int(member.max()) + 1, int(max(labels.max(), *map(np.max, predictions))) + 1
 
-    def tally(codes: Ints, counted: object = slice(None)) -> object:
-        where = codes[counted], member[counted]  # type: ignore[call-overload]
-        return sparse.csr_matrix(
-            (np.ones(len(where[0]), np.float32), where), shape=(classes, count)
-        )
+    def tally(codes: Ints, counted: Bools) -> Vectors:
+        return sparse.csr_matrix((counted.astype(np.float32), (codes, member)), (classes, count))
 
-    tallies = [tally(labels)]
+    every = np.ones(len(labels), dtype=bool)
+    tallies = [tally(labels, every)]
     for predicted in predictions:
-        tallies += [tally(labels, labels == predicted), tally(predicted)]
+        tallies += [tally(labels, labels == predicted), tally(predicted, every)]
     stacked, scores = sparse.vstack(tallies, format="csr"), []
-    batch = max(1, min(RESAMPLES, _DRAWS_AT_ONCE // max(count, stacked.shape[0])))
-    for start in range(0, RESAMPLES, batch):
-        size = min(batch, RESAMPLES - start)
+    batch = max(1, min(resamples, _DRAWS_AT_ONCE // max(count, stacked.shape[0])))
+    for start in range(0, resamples, batch):
+        size = min(batch, resamples - start)
         drawn = rng.integers(count, size=(size, count)) * size + np.arange(size)[:, None]
         weights = np.bincount(drawn.ravel(), minlength=count * size).reshape(count, size)
         sums = (stacked @ weights.astype(np.float32)).T.reshape(size, -1, classes).astype(float)

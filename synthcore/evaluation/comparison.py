@@ -9,9 +9,9 @@ import pandas as pd
 from attrs import frozen
 
 from synthcore.contracts import Floats, Ints
+from synthcore.evaluation.choosing import Choice, choose, simplest_best
 from synthcore.evaluation.design import Design
 from synthcore.evaluation.fitting import Outcome, Task, perform
-from synthcore.evaluation.metrics import macro_f1
 from synthcore.evaluation.workers import Workers
 from synthcore.registry.recipe import Recipe
 from synthcore.session import Session
@@ -19,19 +19,6 @@ from synthcore.training.arms import Arm, Treatment
 from synthcore.training.offsets import apply_offsets, tune_offsets
 from synthcore.training.pipeline import Pipeline
 from synthcore.training.trainer import FitLog
-
-_TIE = 0.002
-"""Inner scores this close are a tie, which the simpler arm wins."""
-
-
-@frozen(eq=False)
-class Choice:
-    """What one outer fold's inner rows decided. `finalists` are the synthetic arm and its rival."""
-
-    scores: dict[Arm, float]
-    offsets: dict[Arm, Floats]
-    best: Arm
-    finalists: tuple[Arm, Arm] | None
 
 
 @frozen(eq=False)
@@ -68,9 +55,9 @@ def compare(
 
     tasks = _inner_tasks(arms, design)
     inner = {t.left_out: done for t, done in zip(tasks, run("Choosing arms", tasks), strict=True)}
-    choices = {outer: _choose(arms, design, outer, inner) for outer in design.inner}
+    choices = {outer: choose(arms, design, outer, inner, session) for outer in design.inner}
     inner_scores = {arm: fmean(c.scores[arm] for c in choices.values()) for arm in arms}
-    best = _simplest_best(arms, inner_scores)
+    best = simplest_best(inner_scores, fmean(choice.noise for choice in choices.values()))
 
     tasks = _outer_tasks(arms, design, choices, best)
     outcomes = run("Scoring arms", tasks)
@@ -90,6 +77,8 @@ def compare(
         raw = np.vstack([outer[(fold,), 0].probabilities[best, fold] for fold in choices])
         offsets = tune_offsets(raw, design.labels[scored])
     finalists = [choice.finalists for choice in choices.values() if choice.finalists]
+    if len(finalists) < len(choices):
+        finalists = []
     synthetic, rivals = [pair[0] for pair in finalists], [pair[1] for pair in finalists]
     return Comparison(
         scored=scored,
@@ -134,30 +123,3 @@ def _outer_tasks(
         if choice.finalists
     ]
     return tasks if kept else [*tasks, Task([best], frozenset(), (), kept=best, reported=True)]
-
-
-def _choose(
-    arms: list[Arm], design: Design, outer: int, inner: dict[frozenset[int], Outcome]
-) -> Choice:
-    folds = design.inner[outer]
-    labels = design.labels[design.rows_in(folds)]
-    scores, offsets = {}, {}
-    for arm in arms:
-        raw = np.vstack([inner[frozenset((outer, j))].probabilities[arm, j] for j in folds])
-        offsets[arm] = tune_offsets(raw, labels) if arm.tuned else np.zeros(raw.shape[1])
-        scores[arm] = macro_f1(labels, apply_offsets(raw, offsets[arm]).argmax(axis=1))
-    # An arm whose added rows were all copies, or all rejected, tells nothing about synthetic data.
-    fits = [inner[frozenset((outer, j))] for j in folds]
-    novel = [arm for arm in arms if arm.synthetic and any(fit.logs[arm].novel for fit in fits)]
-    plain = [arm for arm in arms if not arm.synthetic]
-    finalists = None
-    if contenders := novel or [arm for arm in arms if arm.synthetic]:
-        champion = max(contenders, key=scores.__getitem__)
-        rivals = [arm for arm in plain if arm.learner is champion.learner]
-        finalists = champion, max(rivals, key=scores.__getitem__)
-    return Choice(scores, offsets, _simplest_best(arms, scores), finalists)
-
-
-def _simplest_best(arms: list[Arm], scores: dict[Arm, float]) -> Arm:
-    top = max(scores.values())
-    return min((arm for arm in arms if scores[arm] >= top - _TIE), key=lambda arm: arm.synthetic)

@@ -53,7 +53,7 @@ class Design:
     def training_set(
         self, left_out: frozenset[int], validate: bool
     ) -> tuple[TrainingSet, list[int], set[str]]:
-        """What a fit may see, where its real rows stand, and the keys of the texts that it may not."""
+        """What a fit may see, where its real rows stand, and the keys of all other texts."""
         data = self.data
         available = np.flatnonzero(~np.isin(self.folds, list(left_out))).tolist()
         own, validation = self._set_aside(available) if validate else (available, [])

@@ -21,10 +21,10 @@ def reach_verdict(
 ) -> dict[str, Any]:
     """The `verdict`, its `summary` in one sentence, and the `comparison` behind it, if any."""
     finalists = [choice.finalists for choice in comparison.choices if choice.finalists]
-    if not finalists:
+    if not any(arm.synthetic for arm in comparison.probabilities):
         return _untested("no arm used synthetic data")
-    if not any(comparison.logs[champion].novel for champion, _ in finalists):
-        return _untested("no synthetic arm added a row that was not a copy of a real one")
+    if not comparison.duels:
+        return _untested("the synthetic arms added no rows, or only copies of real ones")
     labels = design.labels[comparison.scored]
     clusters = [design.clusters[i] for i in comparison.scored]
     if (units := len(set(clusters))) < _FEWEST_CLUSTERS:

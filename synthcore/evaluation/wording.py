@@ -35,6 +35,6 @@ def advise(results: dict[str, Any]) -> str:
         "no-detectable-gain": "Nothing here shows a need for synthetic rows.",
     }[results["verdict"]]
     return (
-        f"{opening} The weakest class is {weakest!r}, with an F1 of {per_class[weakest]['f1']:.2f}: "
+        f"{opening} The weakest class is {weakest!r} (F1 {per_class[weakest]['f1']:.2f}): "
         "more real examples of it, or a stronger encoder, are the likeliest ways to gain."
     )

@@ -77,7 +77,7 @@ def audit(
         cut_offs = cut_off_table(frame, dataset.rows, session)
     added = frame[[*map(score_column, scorers), "rejected_by", "detail"]]
     added = added.set_axis(submission.frame.index).add_prefix(
-        free_prefix(submission.frame, list(added))
+        free_prefix(submission.frame, list(added.columns))
     )
     audited = pd.concat([submission.frame, added], axis=1)
     audited.attrs["synthcore"] = {

@@ -10,6 +10,7 @@ import pandas as pd
 from synthcore.contracts import Progress, no_progress
 from synthcore.data.columns import named_column
 from synthcore.data.dataset import Dataset, load_dataset, require_classes, unused_mappings
+from synthcore.data.limits import MIN_CLASS_SIZE
 from synthcore.data.lineage import COLUMNS, REAL, Lineage, free_prefix, parent_check
 from synthcore.data.profile import reading_notes
 from synthcore.data.reading import Source
@@ -59,6 +60,11 @@ def balance(
     balanced = _appended(dataset, planned, new, parents)
     name, funnel, counts = name_of("generator", generator), synthesis.funnel(), Counter(labels)
     notes = reading_notes(dataset) + unused_mappings(planned.data, dataset)
+    if tiny := [repr(label) for label in quota if counts[label] < MIN_CLASS_SIZE]:
+        notes.append(
+            f"{', '.join(tiny)} had under {MIN_CLASS_SIZE} rows to draw on. If that is a stray "
+            "label, rename it with --map OLD=NEW, or leave it out with --map OLD=."
+        )
     if len(rows) < len(dataset.rows):
         notes.append(f"Cleaning passed over {len(dataset.rows) - len(rows):,} row(s) as sources.")
     balanced.attrs["synthcore"] = {
@@ -92,7 +98,7 @@ def _appended(
         group = named_column(dataset.table, recipe.data.group)
         cells = frame[group].tolist()
         added.setdefault(group, [None if i is None else cells[i] for i in in_file])
-    columns = {
+    columns: dict[Hashable, pd.Series[Any]] = {
         name: _extended(frame[name], added.get(name, [None] * len(new))) for name in frame.columns
     }
     for name, filler, dtype in [

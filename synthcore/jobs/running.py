@@ -109,7 +109,8 @@ def run(
     with open_session(planned, dataset, pool.progress, unlabelled) as (resolved, session, llm):
         origins = {row.origin for row in design.data.supplied if row.parent is not None}
         comparison = compare(plan_arms(resolved, origins), design, resolved, session, pool)
-        results = gather_results(comparison, design, resolved, session) | {"usage": llm.usage()}
+        results = gather_results(comparison, design, resolved, session)
+        results["usage"] = llm.usage()
     results["notes"] += usage_notes(results["usage"]) + unused_mappings(
         planned.data, dataset, held_out
     )

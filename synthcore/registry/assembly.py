@@ -46,8 +46,6 @@ def assemble(
     for key, value in (choices or {}).items():
         if value is not None:
             _choose(table, key, value)
-    if "quota" in table:
-        table["quota"] = as_quota_table(table["quota"])
     # Whole parts come first, since the defaults for the others depend on them.
     settings = settings or {}
     for part in [path for path in settings if path in _PARTS]:

@@ -55,10 +55,10 @@ class Recipe:
     seed: int = field(default=0, validator=ge(0))
     effort: Effort = "standard"
     remedies: tuple[Remedy, ...] = ("untouched", "offsets", "weights", "undersample", "duplicate")
-    data: Data = Data()
-    quota: Quota = Quota()
-    evaluation: Evaluation = Evaluation()
-    limits: Limits = Limits()
+    data: Data = field(factory=Data)
+    quota: Quota = field(factory=Quota)
+    evaluation: Evaluation = field(factory=Evaluation)
+    limits: Limits = field(factory=Limits)
     llm: LanguageModel | None = None
     steps: tuple[Step, ...] = ()
     generators: tuple[Generator, ...] | None = None

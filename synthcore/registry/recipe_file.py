@@ -8,7 +8,7 @@ import tomli_w
 
 from synthcore.contracts import RecipeError
 from synthcore.registry.options import to_table
-from synthcore.registry.recipe import Recipe
+from synthcore.registry.recipe import Recipe, as_quota_table
 
 FORMAT = 1
 
@@ -26,7 +26,7 @@ def read_recipe_table(path: Path) -> dict[str, Any]:
             f"The recipe {path} has format {version!r}, and this synthcore reads format "
             f"{FORMAT}. Upgrade synthcore."
         )
-    return table
+    return table | ({"quota": as_quota_table(table["quota"])} if "quota" in table else {})
 
 
 def recipe_toml(recipe: Recipe) -> str:

@@ -10,7 +10,7 @@ OVER_QUOTA = "over-quota"
 
 
 def drafts_frame(drafts: Sequence[Draft], origin: str) -> pd.DataFrame:
-    """Columns text, label, origin, parent, rejected_by ("" if kept) and detail. The index is the id."""
+    """One row per draft, indexed by id. `rejected_by` is "" while a row stands."""
     columns = {
         "text": [draft.text for draft in drafts],
         "label": [draft.label for draft in drafts],

@@ -36,7 +36,7 @@ def apply_steps(steps: Sequence[Step], texts: Sequence[str], session: Session) -
 
 
 def prepare_sources(steps: Sequence[Step], rows: Rows, session: Session) -> tuple[Rows, list[int]]:
-    """The rows that the steps find fit to learn from, cleaned for generators, and their positions."""
+    """The rows that the steps find fit to learn from, cleaned, and their positions."""
     kept = list(range(len(rows)))
     for step in steps:
         if hasattr(step, "usable"):

@@ -56,7 +56,9 @@ def plan_arms(recipe: Recipe, supplied: set[str]) -> list[Arm]:
         "weights": Treatment("weights"),
         "undersample": Treatment("undersample"),
     }
-    ways = [(name, way, False) for name, way in remedies.items() if name in recipe.remedies]
+    ways: list[tuple[str, Treatment, bool]] = [
+        (name, way, False) for name, way in remedies.items() if name in recipe.remedies
+    ]
     ways += [
         (name_of("generator", one), Treatment("generate", one), traits(one).style != "copy")
         for one in generators

@@ -220,4 +220,4 @@ class Trainer:
 def _balancing(labels: Ints) -> Floats:
     """Weights that give each class the same total, and average 1."""
     weights: Floats = 1 / np.bincount(labels)[labels]
-    return weights / weights.mean()
+    return weights / float(weights.mean())

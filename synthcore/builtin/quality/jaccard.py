@@ -88,7 +88,7 @@ def _intersections(first: _Block, second: _Block) -> Floats:
 
 
 def _improve(best: Floats, block: _Block, other: _Block, largest: Floats) -> None:
-    """`largest` has, for each size in `other`, its largest intersection with each row of `block`."""
+    """`largest` has, for each size in `other`, the largest intersection with each own row."""
     shared = largest.astype(np.float64)
     unions = np.maximum(other.sizes[other.runs, None] + block.sizes - shared, 1)
     best[block.positions] = np.maximum(best[block.positions], (shared / unions).max(axis=0))

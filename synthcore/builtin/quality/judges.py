@@ -44,7 +44,7 @@ class Judges:
         self._models: list[tuple[FittedEncoder, FittedClassifier]] = []
         keys = [split_key(text) for text in rows.texts]
         self._folds = deal(rows.labels, keys, [1.0] * folds, context.seed)
-        self._fold_of_key = dict(zip(keys, self._folds.tolist(), strict=True))
+        self._fold_of_key: dict[str, int] = dict(zip(keys, self._folds.tolist(), strict=True))
         # With fewer different texts, some judge would never have seen the class.
         sizes = Counter(label for label, _ in set(zip(rows.labels, keys, strict=True)))
         self._known = {label for label, size in sizes.items() if size > 1}

@@ -92,4 +92,4 @@ class _Cosine:
             sides = [candidates.texts[i] for i in own], [rows.texts[i] for i in parents]
             first, second = (normalize(self.encoder.encode(side, context)) for side in sides)
             scores[list(own)] = np.asarray(csr_matrix(first).multiply(second).sum(axis=1)).ravel()
-        return np.clip(scores, -1, 1)
+        return scores.clip(-1, 1)

@@ -1,0 +1,146 @@
+"""The rules under "Honest by construction" in docs/method.md."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from attrs import field, frozen
+
+import synthcore
+from synthcore.builtin.tfidf import Tfidf
+from synthcore.contracts import Draft, pick_parents
+from synthcore.text import split_key
+
+
+@frozen(eq=False)
+class Spy:
+    """A generator that notes what it is shown. `fits` has (seen, validation, scored) texts."""
+
+    shown: set = field(factory=set)
+    fits: list = field(factory=list)
+
+    def generate(self, rows, quota, context):
+        self.shown.update(rows.texts, context.unlabelled, *rows.extras.values())
+        for pick in pick_parents(rows, quota, context):
+            yield Draft(f"{rows.texts[pick.parent]} ~{pick.sample}", pick.label, pick.parent)
+
+
+@frozen(eq=False)
+class SpyClassifier:
+    spy: Spy
+    takes = "text"
+    needs_validation = True
+    load = None
+
+    def fit(self, train, validation, context):
+        seen = {text.partition(" ~")[0] for text in train.inputs} | self.spy.shown
+        self.spy.shown.clear()
+        self.spy.fits.append((seen, list(validation.inputs), []))
+        return self
+
+    def predict_proba(self, texts, context):
+        self.spy.fits[-1][2].extend(texts)
+        return np.full((len(texts), 2), 0.5)
+
+
+def spied(frame, **choices):
+    spy = Spy()
+    run = synthcore.run(
+        frame, effort="quick", generator=spy, classifier=SpyClassifier(spy), filters=[], **choices
+    )
+    return run, spy.fits
+
+
+@pytest.mark.parametrize("method", ["holdout", "kfold", "test-file"])
+def test_nothing_sees_a_held_out_row_a_copy_of_one_or_its_group(make_rows, method):
+    frame = make_rows({"a": 90, "b": 40}).assign(author=lambda rows: rows.index // 2)
+    copies = frame[:40].assign(
+        text="@x " + frame.text.str.upper() + "!! 😀 http://t.co/a", author=None
+    )
+    test = frame[::5] if method == "test-file" else None
+    author = dict(zip(map(split_key, frame.text), frame.author, strict=True))
+    _, fits = spied(
+        pd.concat([frame, copies]).assign(note=lambda rows: rows.text),
+        test=test,
+        unlabelled=frame[["text"]],
+        group="author",
+        extras=["note"],
+        evaluation={} if method == "test-file" else {"method": method},
+    )
+    assert sum(bool(scored) for *_, scored in fits) > 20
+    for seen, validation, scored in fits:
+        held_out = [*validation, *scored, *([] if test is None else test.text)]
+        assert validation
+        assert not any("~" in text for text in held_out)
+        assert not set(map(split_key, seen)) & set(map(split_key, held_out))
+        if test is None:
+            assert not {author[split_key(t)] for t in seen} & {
+                author[split_key(t)] for t in held_out
+            }
+
+
+def test_an_encoder_learns_from_training_rows_only(make_rows):
+    fitted_on = []
+
+    class Watching:
+        load = None
+
+        def fit(self, rows, context):
+            fitted_on.extend(rows.texts)
+            return Tfidf().fit(rows, context)
+
+    train, test = make_rows({"a": 40, "b": 15}), make_rows({"a": 10, "b": 10}, seed=1)
+    synthcore.run(train, test=test, effort="quick", encoder=Watching, generator="eda")
+    assert set(fitted_on) == set(train.text)
+
+
+@pytest.mark.parametrize("form", ["plain", "repeated", "balanced", "balanced and sorted"])
+def test_random_labels_score_at_chance(make_rows, tmp_path, form):
+    frame = make_rows({"a": 240, "b": 80}, signal=0)
+    if form == "repeated":
+        frame = pd.concat([frame, frame.assign(text=frame.text.str.title() + "!")])
+    if form.startswith("balanced"):
+        frame = synthcore.balance(frame)
+    if form.endswith("sorted"):
+        frame = frame.sort_values("text")
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    results = synthcore.run(tmp_path / "data.csv", effort="quick", evaluation={"seeds": 1}).results
+    assert max(arm["macro_f1"] for arm in results["arms"]) < 0.58
+    assert max(arm["roc_auc"] for arm in results["arms"]) < 0.6
+    assert results["verdict"] == "no-detectable-gain"
+    assert results["evaluation"]["scored_rows"] == (640 if form == "repeated" else 320)
+    if form.startswith("balanced"):
+        unverified = results["evaluation"]["unverified_synthetic_rows"]
+        assert unverified > 150 if form.endswith("sorted") else unverified == 0
+
+
+def test_the_same_file_without_its_lineage_would_leak(make_rows):
+    stripped = synthcore.balance(make_rows({"a": 240, "b": 80}, signal=0))[["text", "label"]]
+    run = synthcore.run(stripped, effort="quick", generators=[], remedies=["weights"])
+    assert run.results["estimate"]["macro_f1"] > 0.7
+
+
+def test_a_balanced_file_is_recognised_by_its_origins_alone(make_rows):
+    balanced = synthcore.balance(make_rows({"a": 30, "b": 10}))[["text", "label", "origin"]]
+    assert synthcore.inspect(balanced)["synthetic_rows"] == 20
+    assert synthcore.inspect(balanced.assign(origin=["real", "JFK"] * 30))["synthetic_rows"] == 0
+
+
+def test_permuted_test_labels_change_no_choice_and_no_prediction(make_rows, tmp_path):
+    train, test = (
+        make_rows({"a": 120, "b": 30, "c": 20}, 0.2),
+        make_rows({"a": 40, "b": 20, "c": 9}, 0.2, 1),
+    )
+    permuted = test.assign(label=np.random.default_rng(0).permutation(test.label))
+    first, second = (synthcore.run(train, test=rows, effort="quick") for rows in (test, permuted))
+    assert first.results["estimate"]["macro_f1"] > second.results["estimate"]["macro_f1"] + 0.2
+    assert first.best == second.best
+    assert (first.model.predict_proba(test.text) == second.model.predict_proba(test.text)).all()
+    for ours, theirs in zip(first.results["arms"], second.results["arms"], strict=True):
+        assert ours["inner_macro_f1"] == theirs["inner_macro_f1"]
+        assert (np.sum(ours["confusion"], axis=0) == np.sum(theirs["confusion"], axis=0)).all()
+
+
+def test_training_rows_that_match_the_test_file_are_dropped_and_counted(make_rows):
+    train = make_rows({"a": 40, "b": 20})
+    run, _ = spied(train, test=train[:7].assign(text=train.text + " :)"))
+    assert run.results["data"]["skipped"] == {"same text as a test row": 7}

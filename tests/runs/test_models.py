@@ -1,0 +1,59 @@
+import json
+import shutil
+
+import pytest
+from attrs import frozen
+
+import synthcore
+from synthcore.contracts import Completion, DataError, RecipeError
+
+
+@pytest.fixture(scope="module")
+def saved(make_rows, tmp_path_factory):
+    frame, folder = make_rows({"a": 40, "b": 15}), tmp_path_factory.mktemp("saved") / "run"
+    run = synthcore.run(frame, effort="quick", generator="eda", encoder="tfidf+tfidf")
+    run.save(folder)
+    return folder, run.model, frame.text
+
+
+def test_a_loaded_model_gives_the_same_probabilities_and_holds_no_pickle(saved):
+    folder, model, texts = saved
+    assert (synthcore.load(folder).predict_proba(texts) == model.predict_proba(texts)).all()
+    assert {path.suffix for path in (folder / "model").rglob("*.*")} == {".json", ".npz"}
+    assert list(model.predict([]).columns) == ["text", "prediction", "p_a", "p_b"]
+
+
+@pytest.mark.parametrize("name", ["model.json", "columns.npz", "classifier/weights.npz"])
+def test_a_damaged_model_is_refused(saved, tmp_path, name):
+    copy = shutil.copytree(saved[0] / "model", tmp_path / "model")
+    (copy / name).write_bytes((copy / name).read_bytes()[:-40])
+    with pytest.raises(DataError, match="damaged"):
+        synthcore.load(copy)
+
+
+def test_a_model_from_a_newer_format_asks_for_an_upgrade(tmp_path):
+    (tmp_path / "model.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(DataError, match="Upgrade"):
+        synthcore.load(tmp_path)
+
+
+def test_a_saved_model_sends_no_text_to_a_hosted_model_that_the_user_did_not_name(
+    make_rows, tmp_path
+):
+    prompts = []
+
+    @frozen
+    class Remote:
+        def complete(self, request):
+            prompts.append(request.prompt)
+            return Completion("Price")
+
+    step = {"name": "annotate", "reasons": ["Price"], "derive_opposites": False}
+    choices = {"effort": "quick", "generators": [], "remedies": ["weights"]}
+    synthcore.run(make_rows({"a": 9, "b": 6}), step=step, llm=Remote(), **choices).save(
+        tmp_path / "r"
+    )
+    with pytest.raises(RecipeError, match="--llm remote"):
+        synthcore.load(tmp_path / "r")
+    synthcore.load(tmp_path / "r", llm="remote").predict(["a new text"])
+    assert "a new text" in prompts[-1]
