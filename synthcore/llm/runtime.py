@@ -47,7 +47,8 @@ class Runtime:
         self._budget, self._pace = Budget(limits), Pace(limits)
         self._turn = Lock()
         self._store: ReplyStore | None = None
-        self._asked = self._cached = 0
+        self._asked: set[str] = set()
+        self._cached = 0
         self._planned: dict[str, Job] = {}
         self._samples: list[Request] = []
 
@@ -72,8 +73,9 @@ class Runtime:
             store = self._store = self._store or ReplyStore()
             replies = {key: reply for key in distinct if (reply := store.get(key)) is not None}
             missing = [job for job in distinct.values() if job.key not in replies]
-            self._asked += len(distinct)
-            self._cached += len(replies)
+            # Folds ask again and again, so only what earlier commands left counts as cached.
+            self._cached += len(replies.keys() - self._asked)
+            self._asked.update(distinct)
             if self._dry_run:
                 self._samples.append(jobs[0].request)
                 self._planned |= {job.key: job for job in missing}

@@ -94,7 +94,7 @@ def test_threads_share_replies_and_one_concurrency_limit(scripted):
     model = scripted(script)
     with Runtime(model, Limits(concurrency=4)) as runtime, ThreadPoolExecutor(3) as folds:
         list(folds.map(runtime.ask, [numbered(20), numbered(40), numbered(20)]))
-    assert len(model.calls) == 40
+    assert (len(model.calls), runtime.usage()["cached"]) == (40, 0)
 
 
 def test_backends_learn_the_timeout(scripted):

@@ -113,12 +113,12 @@ def test_a_wrong_template_is_refused_at_once(prompt, message):
 
 @pytest.mark.parametrize(
     ("name", "requests"),
-    [("paraphrase", 5), ("few-shot", 5), ("round-trip", 10), ("counterfactual", 10)],
+    [("paraphrase", 8), ("few-shot", 8), ("round-trip", 16), ("counterfactual", 16)],
 )
 def test_a_dry_run_counts_every_stage_and_makes_no_row(using, name, requests):
     context, calls = using(vary, dry_run=True)
-    drafts = GENERATORS[name]().generate(ROWS, {"bad": 5}, context)
-    assert [(draft.text, draft.rejected) for draft in drafts] == [("", "not-sent")] * 5
+    drafts = GENERATORS[name]().generate(ROWS, {"bad": 5, "so-so": 3}, context)
+    assert [(draft.text, draft.rejected) for draft in drafts] == [("", "not-sent")] * 8
     assert (context.llm.preview()["requests"], calls) == (requests, [])
 
 

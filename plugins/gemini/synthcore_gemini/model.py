@@ -26,6 +26,9 @@ class Gemini(HostedModel):
         validator=optional(in_(("minimal", "low", "medium", "high"))),
         metadata={"help": "How much the model thinks; not every model takes every level."},
     )
+    send_store: bool = field(
+        default=True, metadata={"help": "Send store=false, which asks Google not to log the text."}
+    )
 
     def complete(self, request: Request) -> Reply:
         from synthcore_gemini.client import send
@@ -34,6 +37,7 @@ class Gemini(HostedModel):
         config: dict[str, Any] = {
             "system_instruction": request.system,
             "max_output_tokens": self.max_tokens(request),
+            "store": False if self.send_store else None,
             "thinking_config": self.thinking_level and {"thinking_level": self.thinking_level},
         }
         return send(self.endpoint, self.model, request.prompt, config | self.sampling(request))

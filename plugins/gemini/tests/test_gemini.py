@@ -7,11 +7,12 @@ from synthcore.contracts import Context, Draft, Request, Rows
 from synthcore.llm import Limits, Runtime, request_seed
 
 
-def test_only_what_is_set_is_sent(scripted_server):
+def test_only_what_is_set_is_sent_and_nothing_is_stored(scripted_server):
     Gemini(model="some-model").complete(Request("Hello"))
     [call] = scripted_server.calls
     assert call.path == "/v1/models/some-model:generateContent"
     assert {name for name, value in call.body.items() if value} == {"contents"}
+    assert call.body["store"] is False
 
 
 def test_settings_reach_the_service(scripted_server):

@@ -132,11 +132,13 @@ def test_gpt4o_paraphrases_and_goes_through_italian(scripted_server):
         return answers[text] if call.prompt.startswith("Translate") else "My soup came cold."
 
     scripted_server.script = script
+    with Runtime(OpenAIChat(model="the-recipes"), Limits(), dry_run=True) as dry:
+        Gpt4o().generate(ROWS, {"bad": 3}, Context(llm=dry))
     with Runtime(OpenAIChat(model="the-recipes"), Limits()) as runtime:
         drafts = Gpt4o().generate(ROWS, {"bad": 3}, Context(llm=runtime))
     expected = ["My soup came cold.", "The soup was chilly.", "My soup arrived cold."]
     assert [(draft.text, draft.parent) for draft in drafts] == [(text, 0) for text in expected]
-    assert len(scripted_server.calls) == 5
+    assert len(scripted_server.calls) == dry.preview()["requests"] == 5
     assert sum("into Italian" in call.prompt for call in scripted_server.calls) == 2
 
 

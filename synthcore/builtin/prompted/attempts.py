@@ -19,7 +19,7 @@ from synthcore.contracts import (
     Rows,
     pick_parents,
 )
-from synthcore.llm import DRY_RUN, estimate_tokens
+from synthcore.llm import DRY_RUN, estimate_tokens, request_seed
 
 
 @frozen
@@ -134,13 +134,14 @@ class Prompted:
     ) -> list[Attempt]:
         """Send one request for each attempt that is not yet rejected, and read the replies."""
         requests = [request(attempt) for attempt in attempts if not attempt.rejected]
-        replies = iter(context.llm.ask(requests, self.language_model))
+        exchanges = zip(requests, context.llm.ask(requests, self.language_model), strict=True)
 
-        def advance(attempt: Attempt, reply: Reply) -> Attempt:
+        def advance(attempt: Attempt, sent: Request, reply: Reply) -> Attempt:
             if reply == DRY_RUN:
-                return evolve(attempt, pending=True)
+                # Different requests get different replies, so what follows each counts apart.
+                return evolve(attempt, sample=request_seed(sent), pending=True)
             if isinstance(reply, Failure):
                 return evolve(attempt, text="", rejected=reply.kind)
             return read(attempt, reply.text)
 
-        return [a if a.rejected else advance(a, next(replies)) for a in attempts]
+        return [a if a.rejected else advance(a, *next(exchanges)) for a in attempts]
