@@ -1,0 +1,38 @@
+"""Hugging Face models, run in this process. Importing this loads no numerical library."""
+
+from synthcore.contracts import hookimpl
+from synthcore_huggingface.encoders import Sentence, Transformer
+from synthcore_huggingface.entailment import Entailment
+from synthcore_huggingface.fill_mask import FillMask
+from synthcore_huggingface.finetuned import Finetuned
+from synthcore_huggingface.local import Local
+from synthcore_huggingface.pretrained import Pretrained
+
+__all__ = ["Entailment", "FillMask", "Finetuned", "Local", "Pretrained", "Sentence", "Transformer"]
+
+SYNTHCORE_API = 1
+
+
+@hookimpl
+def synthcore_language_models() -> dict[str, type]:
+    return {"local": Local}
+
+
+@hookimpl
+def synthcore_generators() -> dict[str, type]:
+    return {"finetuned": Finetuned, "fill-mask": FillMask}
+
+
+@hookimpl
+def synthcore_encoders() -> dict[str, type]:
+    return {"sentence": Sentence, "transformer": Transformer}
+
+
+@hookimpl
+def synthcore_classifiers() -> dict[str, type]:
+    return {"pretrained": Pretrained}
+
+
+@hookimpl
+def synthcore_scorers() -> dict[str, type]:
+    return {"entailment": Entailment}

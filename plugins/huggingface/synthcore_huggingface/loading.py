@@ -1,0 +1,90 @@
+"""Loading models quietly, without their own code, and once for all folds."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+import torch
+from attrs import frozen
+from transformers import AutoTokenizer
+from transformers.utils import logging
+
+from synthcore.contracts import ResourceError
+from synthcore.neural import pick_device, pick_dtype
+from synthcore_huggingface.checkpoints import Checkpoint, opening
+
+
+@frozen(eq=False)
+class Loaded:
+    """A transformers model with its tokenizer."""
+
+    model: Any
+    tokenizer: Any
+
+    @property
+    def window(self) -> int:
+        """The most tokens that the model can read."""
+        positions = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
+        limit: int = self.tokenizer.model_max_length
+        return min(limit, positions) if positions and positions > 0 else limit
+
+    def tokenize(
+        self, texts: list[str], pairs: list[str] | None = None, *, limit: int, **options: object
+    ) -> Any:
+        """Tokenize users' text, in which the spelling of a special token is only text."""
+        longest = min(limit, self.window)
+        return self.tokenizer(
+            texts, pairs, truncation=True, max_length=longest, split_special_tokens=True, **options
+        )
+
+    def tensor(self, values: object) -> torch.Tensor:
+        return torch.tensor(values, device=self.model.device)
+
+
+@contextmanager
+def quietly(name: str) -> Iterator[None]:
+    """Hide load reports and the bar for reading weights. The Hub's download bars stay."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity(logging.ERROR)
+    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
+    try:
+        with opening(name):
+            yield
+    finally:
+        logging.set_tqdm_hook(hook)
+        logging.set_verbosity(verbosity)
+
+
+def source(checkpoint: Checkpoint) -> tuple[str, dict[str, Any]]:
+    """Where the checkpoint's files are, as arguments of `from_pretrained`."""
+    if checkpoint.folder:
+        return str(checkpoint.folder), {"trust_remote_code": False}
+    return checkpoint.name, {"trust_remote_code": False, "revision": checkpoint.version}
+
+
+def weight_options(checkpoint: Checkpoint) -> dict[str, Any]:
+    """How to read the weights. A saved recipe can name any folder, so folders get no pickle."""
+    dtype = pick_dtype(pick_device(checkpoint.device), checkpoint.precision)
+    return {"dtype": dtype, "use_safetensors": True} if checkpoint.folder else {"dtype": dtype}
+
+
+def load_fresh(checkpoint: Checkpoint, auto_class: Any) -> Loaded:
+    """A copy of the model that the caller may change."""
+    name, where = source(checkpoint)
+    with quietly(checkpoint.name):
+        model, report = auto_class.from_pretrained(
+            name, output_loading_info=True, **where, **weight_options(checkpoint)
+        )
+        tokenizer = AutoTokenizer.from_pretrained(name, **where)
+    # transformers fills missing weights at random, and the results would look like real ones.
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise ResourceError(
+            f"The model {checkpoint.name!r} has no trained weights for {missing[0]}. "
+            f"Name one that was trained as a {type(model).__name__}."
+        )
+    return Loaded(model.to(pick_device(checkpoint.device)).eval(), tokenizer)
+
+
+load = lru_cache(maxsize=4)(load_fresh)
+"""The model that all callers share, and that none may change."""

@@ -1,0 +1,106 @@
+"""The classifier `pretrained`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from attrs import field, frozen
+
+from synthcore.contracts import Context, DataError, Examples, Floats, RecipeError, suggest
+from synthcore_huggingface.checkpoints import Checkpoint
+from synthcore_huggingface.options import ModelOptions, count_option, model_option
+
+if TYPE_CHECKING:
+    from synthcore_huggingface.vector_cache import Batches
+
+
+@frozen(kw_only=True)
+class Pretrained(ModelOptions):
+    """A ready classifier, used as it is, with its labels mapped to yours."""
+
+    takes: ClassVar[str] = "text"
+
+    model: str = model_option("siebert/sentiment-roberta-large-english", "A text classifier")
+    labels: dict[str, str] = field(
+        factory=dict,
+        metadata={"help": "Your class for each of the model's labels. Default: the same names."},
+    )
+    max_tokens: int = count_option(512, "Tokens read from the start of a text.", least=8)
+
+    def fit(self, train: Examples, validation: Examples | None, context: Context) -> Mapped:
+        return self._map(self.checkpoint(), train.classes)
+
+    def load(self, folder: Path) -> Mapped:
+        checkpoint, record = self.checkpoint().as_saved(folder)
+        classes = record.get("classes")
+        if not isinstance(classes, list) or not all(isinstance(name, str) for name in classes):
+            raise DataError(f"The model in {folder} does not list its classes. Train it again.")
+        return self._map(checkpoint, tuple(classes))
+
+    def _map(self, checkpoint: Checkpoint, classes: tuple[str, ...]) -> Mapped:
+        own = checkpoint.labels()
+        yours = {name.casefold(): code for code, name in enumerate(classes)}
+        theirs = {name.casefold(): code for code, name in enumerate(own)}
+        if not self.labels and (unknown := [c for c in classes if c.casefold() not in theirs]):
+            raise RecipeError(
+                f"The model {self.model!r} has the labels {', '.join(own)}, and none for your "
+                f"class {unknown[0]!r}. Say which class each label means, as in "
+                f"--set pretrained.labels.{own[0]}=CLASS. A class left out is never predicted."
+            )
+        links = []
+        for label, name in (self.labels or {name: name for name in classes}).items():
+            if label.casefold() not in theirs:
+                raise RecipeError(
+                    f"pretrained.labels: the model has no label {label!r}. {suggest(label, own)}"
+                )
+            if name.casefold() not in yours:
+                raise RecipeError(
+                    f"pretrained.labels: your data has no class {name!r}. {suggest(name, classes)}"
+                )
+            links.append((theirs[label.casefold()], yours[name.casefold()]))
+        if len({code for _, code in links}) < 2:
+            raise RecipeError(
+                "pretrained.labels leads to one class only, so every text would get it. "
+                f"Give a class for each label that applies, out of {', '.join(own)}."
+            )
+        return Mapped(checkpoint, self.max_tokens, classes, tuple(links))
+
+
+@frozen
+class Mapped:
+    """A ready classifier. Each link joins one of its labels to one of `classes`."""
+
+    checkpoint: Checkpoint
+    max_tokens: int
+    classes: tuple[str, ...]
+    links: tuple[tuple[int, int], ...]
+
+    def predict_proba(self, inputs: Sequence[str], context: Context) -> Floats:
+        import numpy as np
+
+        from synthcore_huggingface.vector_cache import cached_vectors
+
+        shares = np.zeros((len(inputs), len(self.classes)))
+        if len(inputs):
+            own = cached_vectors(
+                inputs,
+                self._classify,
+                checkpoint=self.checkpoint,
+                settings=("pretrained", self.max_tokens),
+                activity="Classifying texts",
+                context=context,
+            )
+            for label, code in self.links:
+                shares[:, code] += own[:, label]
+        probabilities: Floats = shares / shares.sum(axis=1, keepdims=True)
+        return probabilities
+
+    def save(self, folder: Path) -> None:
+        self.checkpoint.save(folder, classes=self.classes)
+
+    def _classify(self, texts: list[str]) -> Batches:
+        from synthcore_huggingface.inference import class_probabilities
+
+        return class_probabilities(self.checkpoint, texts, None, self.max_tokens)

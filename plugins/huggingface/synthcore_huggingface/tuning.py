@@ -1,0 +1,122 @@
+"""Teaching a causal model to write the texts of each label."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from statistics import median_low
+
+import torch
+from attrs import evolve, frozen
+from transformers import AutoModelForCausalLM, get_linear_schedule_with_warmup
+
+from synthcore.contracts import Context, RecipeError, Rows
+from synthcore.neural import length_batches, pick_dtype, seeded
+from synthcore_huggingface.finetuned import Finetuned
+from synthcore_huggingface.likelihood import surprise
+from synthcore_huggingface.loading import Loaded, load_fresh
+from synthcore_huggingface.prefill import Tokens
+from synthcore_huggingface.writing import Writer, without_links
+
+_WHOLE_SENTENCES = re.compile(r".*(?:[.!?](?=\s|$)|[。！？])", re.DOTALL)
+_LEAST_DRAW = 32
+
+
+@frozen
+class _Example:
+    prompt: Tokens
+    text: Tokens
+    weight: float
+
+
+def tune(options: Finetuned, rows: Rows, context: Context) -> Writer:
+    """Tune a fresh copy of the model."""
+    # Small updates vanish in bf16 weights, so only the arithmetic is halved while training.
+    loaded = load_fresh(evolve(options.checkpoint(), precision="fp32"), AutoModelForCausalLM)
+    dtype = pick_dtype(loaded.model.device, options.precision)
+    prompts = {label: _prompt(loaded, label, context) for label in sorted(set(rows.labels))}
+    room = loaded.window - max(map(len, prompts.values())) - 1
+    if options.max_tokens > room:
+        raise RecipeError(
+            f"finetuned.max_tokens is {options.max_tokens}, but {options.model!r} has room for "
+            f"{room} tokens after a label and its description. Lower it, or shorten those."
+        )
+    batches = []
+    for _ in range(options.epochs):
+        batches += _epoch(options, loaded, prompts, rows, context)
+    with seeded(context.rng):
+        context.record("finetuned_loss", _train(loaded, batches, options, dtype, context))
+    # Buffers stay in fp32: rotary frequencies in bf16 would not be the ones trained with.
+    for weight in loaded.model.eval().parameters():
+        weight.data = weight.data.to(dtype)
+    return Writer(options, loaded, prompts)
+
+
+def _prompt(loaded: Loaded, label: str, context: Context) -> Tokens:
+    # A sentence draws on what the model knows of the word; a bare tag was followed far less.
+    meaning = f" ({context.descriptions[label]})" if label in context.descriptions else ""
+    prompt = f"The following text is {label}{meaning}.\nText ({label}):"
+    return tuple(loaded.tokenize([prompt], limit=loaded.window)["input_ids"][0])
+
+
+def _target(loaded: Loaded, text: str, limit: int) -> Tokens:
+    """A text's tokens and an end mark. A long text stops at a sentence's end, where it has one."""
+
+    def encode(text: str) -> list[int]:
+        return list(loaded.tokenize([text], limit=limit, add_special_tokens=False)["input_ids"][0])
+
+    ids = encode(f" {without_links(text)}")
+    if len(ids) == limit and (whole := _WHOLE_SENTENCES.match(loaded.tokenizer.decode(ids))):
+        ids = encode(whole[0])
+    return (*ids, loaded.tokenizer.eos_token_id)
+
+
+def _epoch(
+    options: Finetuned, loaded: Loaded, prompts: Mapping[str, Tokens], rows: Rows, context: Context
+) -> list[list[_Example]]:
+    """Batches in which every class has the same total weight, however many rows it has."""
+    sizes = Counter(rows.labels).values()
+    # Large classes are not the ones to be written, so they get little more time than a usual one.
+    most = min(options.rows_per_label, max(_LEAST_DRAW, 2 * median_low(sizes)))
+    share = sum(min(size, most) for size in sizes) / len(sizes)
+    examples = []
+    for label, prompt in prompts.items():
+        drawn = context.rng.permutation(rows.positions(label))[:most]
+        examples += [
+            _Example(prompt, _target(loaded, rows.texts[i], options.max_tokens), share / len(drawn))
+            for i in drawn
+        ]
+    lengths = [len(example.prompt + example.text) for example in examples]
+    batches = length_batches(lengths, options.train_batch_size, context.rng)
+    return [[examples[i] for i in batch] for batch in batches]
+
+
+def _train(
+    loaded: Loaded,
+    batches: list[list[_Example]],
+    options: Finetuned,
+    dtype: torch.dtype,
+    context: Context,
+) -> list[float]:
+    """Train, and give the loss of each step."""
+    model = loaded.model.train()
+    # A few hundred rows cannot improve the vocabulary, which is up to half of a small model.
+    for vocabulary in (model.get_input_embeddings(), model.get_output_embeddings()):
+        vocabulary.requires_grad_(False).to(dtype)
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    optimizer = torch.optim.AdamW(weights, lr=options.learning_rate, fused=True)
+    schedule = get_linear_schedule_with_warmup(optimizer, len(batches) // 10, len(batches))
+    losses = []
+    with context.progress("Tuning the generator", len(batches)) as advance:
+        for batch in batches:
+            with torch.autocast(model.device.type, dtype, enabled=dtype != torch.float32):
+                costs = surprise(loaded, [(example.prompt, example.text) for example in batch])
+            weighted = costs * loaded.tensor([example.weight for example in batch])
+            loss = weighted.sum() / sum(len(example.text) for example in batch)
+            loss.backward()  # type: ignore[no-untyped-call]
+            torch.nn.utils.clip_grad_norm_(weights, 1.0)
+            optimizer.step()
+            schedule.step()
+            optimizer.zero_grad()
+            losses.append(round(loss.item(), 3))
+            advance(1)
+    return losses
