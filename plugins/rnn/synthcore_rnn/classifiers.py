@@ -48,7 +48,9 @@ class WordNetwork:
     learning_rate: float = field(default=5e-4, validator=gt(0), metadata={"help": "Adam's rate."})
     batch_size: int = _count(32, "Rows in each training step.")
     epochs: int = _count(50, "Most passes over the training rows.")
-    patience: int = _count(3, "Stop after this many epochs without a gain on the validation rows.")
+    patience: int = _count(
+        3, "Epochs, of at least 50 steps, to wait for a gain on validation rows."
+    )
     device: str = field(default="auto", metadata={"help": "auto, cpu, cuda, cuda:N or mps."})
     precision: Precision = field(
         default="auto",

@@ -28,7 +28,7 @@ class FittedNetwork:
     def build(
         cls, options: WordNetwork, words: Sequence[str], embedding: torch.Tensor, classes: int
     ) -> Self:
-        """Fresh layers over an embedding whose first row is for unknown words."""
+        """Fresh layers over an embedding whose first row is the blank."""
         rows, width = embedding.shape
         if rows != len(words) + 1:
             raise ValueError(f"{len(words)} words do not match {rows - 1} vectors")

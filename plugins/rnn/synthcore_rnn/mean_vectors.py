@@ -25,7 +25,7 @@ class MeanVectors:
     @classmethod
     def select(cls, source: str, texts: Sequence[str], max_tokens: int) -> Self:
         ready = read_vectors(source)
-        words = [word for word in common_words(texts, ready.rows) if word in ready.rows]
+        words = [word for word in common_words(texts) if word in ready.rows]
         if not words:
             raise ResourceError(
                 f"The word vectors {source!r} have none of the training rows' words. "

@@ -15,7 +15,7 @@ ARCHIVES = {
     "glove.42B.300d": "glove.42B.300d.zip",
     "glove.840B.300d": "glove.840B.300d.zip",
 }
-VECTORS_HELP = f"A GloVe-format file, or a set to download from {REPOSITORY}: glove.6B.100d, ..."
+VECTORS_HELP = "A GloVe-format file, or a published set to download, such as glove.6B.100d."
 
 
 def check_source(source: str) -> None:

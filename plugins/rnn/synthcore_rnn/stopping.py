@@ -9,6 +9,8 @@ from torch.nn.functional import cross_entropy
 from synthcore.contracts import Context, Examples, Ints
 from synthcore_rnn.fitted import FittedNetwork
 
+# In steps. Shorter epochs count for less, or a small file would stop before learning began.
+_SHORTEST_EPOCH = 50
 _TEMPERATURES = (1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 8.0)
 
 
@@ -19,7 +21,9 @@ class EarlyStopping:
     Macro-F1 alone is flat at first, while every row is given the largest class.
     """
 
-    def __init__(self, fitted: FittedNetwork, validation: Examples) -> None:
+    def __init__(self, fitted: FittedNetwork, validation: Examples, training_rows: int) -> None:
+        steps = training_rows / fitted.options.batch_size
+        self._patience = fitted.options.patience * max(1.0, _SHORTEST_EPOCH / steps)
         self._fitted = fitted
         self._validation = validation
         self._texts = fitted.number(validation.inputs)
@@ -38,7 +42,7 @@ class EarlyStopping:
         if self._best_epoch == epoch:
             self._best_weights = deepcopy(self._fitted.network.state_dict())
         improved = max(self._best_epoch, int(np.argmin(self._losses)))
-        return epoch - improved >= self._fitted.options.patience
+        return epoch - improved >= self._patience
 
     def restore_best(self, context: Context) -> None:
         """Go back to the best epoch, and soften its probabilities, which changes no label."""

@@ -23,7 +23,7 @@ def train_network(
     options: WordNetwork, train: Examples, validation: Examples | None, context: Context
 ) -> FittedNetwork:
     ready = None if options.vectors is None else read_vectors(options.vectors)
-    words = common_words(train.inputs, ready.rows if ready else ())[: options.max_tokens]
+    words = common_words(train.inputs)[: options.max_tokens]
     with seeded(context.rng):
         embedding = _first_embedding(words, ready, options.output_dim)
         fitted = FittedNetwork.build(options, words, embedding, len(train.classes))
@@ -66,7 +66,7 @@ def _run_epochs(
     optimizer = torch.optim.Adam(
         network.parameters(), options.learning_rate, eps=_KERAS_EPSILON, fused=True
     )
-    stopping = EarlyStopping(fitted, validation) if validation else None
+    stopping = EarlyStopping(fitted, validation, len(train)) if validation else None
     losses: list[float] = []
     with context.progress("Training", options.epochs * len(train)) as advance:
         for _ in range(options.epochs):

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from synthcore.text import tokens
 
-UNKNOWN = 0
+BLANK = 0
 
 _COMPOUND = re.compile(r"(#)(.+)|(.+?)(n't|'s|'re|'ve|'ll|'d|'m)")
 
@@ -20,23 +20,24 @@ def split_words(text: str) -> list[str]:
     return words
 
 
-def common_words(texts: Iterable[str], known: Container[str] = ()) -> list[str]:
-    """The texts' words, commonest first.
-
-    A word seen once is left out unless it is `known`: training then meets unknown words, as
-    prediction will. Copies of a text count once, so oversampling does not undo that.
-    """
-    counts = Counter(word for text in dict.fromkeys(texts) for word in split_words(text))
-    return [word for word, count in counts.most_common() if count > 1 or word in known]
+def common_words(texts: Iterable[str]) -> list[str]:
+    """The texts' words, commonest first."""
+    return [
+        word for word, _ in Counter(w for text in texts for w in split_words(text)).most_common()
+    ]
 
 
 class Vocabulary:
-    """Numbers words from 1, and gives `UNKNOWN` to all others."""
+    """Numbers words from 1, and skips all others.
+
+    A shared vector for rare words would come to mean the largest class: added rows repeat the
+    other classes' rare words until those are rare no more.
+    """
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words = list(words)
         self._numbers = {word: number for number, word in enumerate(words, start=1)}
 
     def number(self, text: str, limit: int) -> list[int]:
-        """The first tokens of a text. One without any reads as a single unknown word."""
-        return [self._numbers.get(word, UNKNOWN) for word in split_words(text)[:limit]] or [UNKNOWN]
+        """The first known words of a text, or else one blank."""
+        return [*filter(None, map(self._numbers.get, split_words(text)))][:limit] or [BLANK]

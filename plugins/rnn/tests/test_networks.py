@@ -72,6 +72,12 @@ def test_padding_never_changes_a_prediction(tiny, name, options, reviews):
     assert model.predict_proba([], Context()).shape == (0, 3)
 
 
+def test_an_unknown_word_says_nothing_about_the_class(tiny, reviews):
+    model = tiny("lstm", epochs=1).fit(reviews(0), None, Context())
+    plain, noisy = model.predict_proba(["great crew", "zzz great qqq crew"], Context())
+    np.testing.assert_allclose(noisy, plain, atol=1e-6)
+
+
 def test_weights_settle_a_conflict(tiny, examples):
     rows = examples(["the seat", "seat the"] * 32, [0] * 32 + [2] * 32, [1] * 32 + [4] * 32)
     model = tiny("gru").fit(rows, None, Context())
@@ -91,9 +97,10 @@ def test_the_seed_alone_decides_the_model(tiny, name, reviews):
 def test_stops_early_keeps_the_best_epoch_and_softens_it(tiny, reviews):
     records = {}
     contrary = evolve(reviews(1), labels=(reviews(1).labels + 1) % 3)
-    network = tiny("lstm", epochs=50, patience=2)
+    network = tiny("lstm", epochs=50, patience=1)
     model = network.fit(reviews(0), contrary, Context(record=records.__setitem__))
-    assert records["best_epoch"] < len(records["loss"]) == len(records["val_loss"]) < 10
+    # An epoch is only 7.5 steps here, so a patience of 1 lasts for 7 of them.
+    assert records["best_epoch"] + 7 <= len(records["loss"]) == len(records["val_loss"]) < 20
     assert records["temperature"] > 1
     best = evolve(network, epochs=records["best_epoch"]).fit(reviews(0), None, Context())
     expected = best.predict_proba(AWKWARD, Context()) ** (1 / records["temperature"])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from synthcore_rnn import Glove
 from synthcore_rnn.glove import read_vectors
-from synthcore_rnn.vocabulary import common_words, split_words
+from synthcore_rnn.vocabulary import split_words
 
 from synthcore.contracts import Context, ResourceError, Rows
 
@@ -16,10 +16,6 @@ def test_words_are_spelt_as_in_glove():
     assert split_words("@United I DON’T think it's #Great!") == (
         ["@united", "i", "do", "n't", "think", "it", "'s", "#", "great", "!"]
     )
-
-
-def test_copies_of_a_text_do_not_make_its_words_common():
-    assert common_words(["rare seat", "rare seat", "odd seat"], known={"odd"}) == ["seat", "odd"]
 
 
 def test_reads_the_quirks_of_published_files(tmp_path):
