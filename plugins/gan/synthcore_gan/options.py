@@ -11,6 +11,7 @@ from synthcore.neural import pick_device
 @frozen(kw_only=True)
 class DenseOptions:
     needs_dense: ClassVar[bool] = True
+    slow: ClassVar[bool] = True
 
     units: tuple[int, ...] = field(
         default=(128, 128),
