@@ -3,10 +3,12 @@ import re
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 import pytest
 from synthcore_nlpaug import NLPAug
 from synthcore_nlpaug.generator import Action
 
+import synthcore
 from synthcore.contracts import Context, ResourceError, Rows
 from synthcore.text import count_negations, exact_key
 
@@ -114,3 +116,12 @@ def test_a_missing_wordnet_gets_the_command_that_installs_it(tmp_path):
 def test_wrong_options_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         NLPAug(**options)
+
+
+def test_balance_finds_it_by_name_and_fills_what_it_can():
+    complaints = [f"my bag number {number} is lost" for number in range(6)]
+    labels = ["bad"] * 6 + ["plain", "short"]
+    data = pd.DataFrame({"text": [*complaints, PLAIN, "ok"], "label": labels})
+    new = synthcore.balance(data, generator="nlpaug").query("origin == 'nlpaug'")
+    assert new["label"].tolist() == ["plain"] * 5
+    assert new["text"].is_unique
