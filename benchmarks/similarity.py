@@ -71,11 +71,8 @@ def main() -> None:
 
     many = recombined(reviews, 10 * options.rows)
     _, small = fastest(lambda: near.keep(*outputs(many[: options.rows])), 3)
-    verdicts, large = fastest(lambda: near.keep(*outputs(many)), 1)
-    rejected = len(many) - sum(map(bool, verdicts))
-    print(
-        f"near-duplicate: {small:.2f} s, then {large:.1f} s, {large / small:.1f} times; {rejected} rejected"
-    )
+    _, large = fastest(lambda: near.keep(*outputs(many)), 1)
+    print(f"near-duplicate: {small:.2f} s, then {large:.1f} s, {large / small:.1f} times")
 
     _, seconds = fastest(lambda: diversity.score(*outputs(many)), 1)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

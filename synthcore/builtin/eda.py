@@ -51,13 +51,15 @@ class Eda:
         self.check()
         wordnet = open_wordnet(self.wordnet) if self.wordnet else None
         usual = ("swap", "delete", "replace", "insert")[: 4 if wordnet else 2]
-        random = Random(int(context.rng.integers(2**63)))
+        random = Random()
         seen = {*rows.texts, *(draft.text for draft in context.earlier)}
         editors: dict[int, Editor] = {}
         for pick in pick_parents(rows, quota, context):
             source = rows.texts[pick.parent]
             if pick.parent not in editors:
                 editors[pick.parent] = Editor(source, self.operations or usual, wordnet, random)
+            # Seeded by the row alone, so that folds make the same edits and share their embeddings.
+            random.seed(f"{context.seed} {pick.sample} {source}")
             # A short text soon runs out of small edits, so later tries make larger ones.
             tries = (editors[pick.parent].edit(self.rate, turn // 2) for turn in range(_TRIES))
             if text := next((text for text in tries if text not in seen), None):

@@ -76,6 +76,7 @@ def show_prediction(facts: Facts) -> None:
     _show_notes(facts)
     if empty := facts["empty_texts"]:
         say(f"Note: {empty:,} row(s) have no text, so their predictions mean nothing.")
+    _show_usage(facts["usage"])
 
 
 def show_audit(facts: Facts) -> None:

@@ -44,7 +44,7 @@ class Context:
     """Randomness, resources and side information. `Context()` is enough for a test."""
 
     rng: np.random.Generator = field(factory=_default_rng)
-    """The only source of randomness that a component may use; it differs for each call."""
+    """Randomness that differs for each call. Use no other, apart from `seed`."""
     seed: int = 0
     """The run's seed, the same in every fold, for choices that folds should share."""
     llm: Asker = field(factory=_NoLanguageModel)

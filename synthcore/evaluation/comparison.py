@@ -12,6 +12,7 @@ from synthcore.contracts import Floats, Ints
 from synthcore.evaluation.choosing import Choice, choose, simplest_best
 from synthcore.evaluation.design import Design
 from synthcore.evaluation.fitting import Outcome, Task, perform
+from synthcore.evaluation.screening import fit_inner
 from synthcore.evaluation.workers import Workers
 from synthcore.registry.recipe import Recipe
 from synthcore.session import Session
@@ -40,6 +41,7 @@ class Comparison:
     best: Arm
     pipeline: Pipeline
     offsets: Floats
+    failures: dict[str, str]
 
 
 def compare(
@@ -49,13 +51,15 @@ def compare(
 
     def run(description: str, tasks: list[Task]) -> list[Outcome]:
         with session.progress(description, sum(len(task.arms) for task in tasks)) as advance:
-            return workers.run(
-                [partial(perform, t, design, recipe, session, advance) for t in tasks]
-            )
+            calls = [partial(perform, task, design, recipe, session, advance) for task in tasks]
+            return workers.run(calls, [arm for task in tasks for arm in task.arms])
 
-    tasks = _inner_tasks(arms, design)
-    inner = {t.left_out: done for t, done in zip(tasks, run("Choosing arms", tasks), strict=True)}
-    choices = {outer: choose(arms, design, outer, inner, session) for outer in design.inner}
+    field = fit_inner(arms, design, recipe.evaluation.screen, run)
+    arms = field.arms
+    choices = {
+        outer: choose(arms, eligible, design, outer, field.inner, session)
+        for outer, eligible in field.eligible.items()
+    }
     inner_scores = {arm: fmean(c.scores[arm] for c in choices.values()) for arm in arms}
     best = simplest_best(inner_scores, fmean(choice.noise for choice in choices.values()))
 
@@ -95,17 +99,8 @@ def compare(
         best=best,
         pipeline=final.pipelines[best],
         offsets=offsets,
+        failures=field.failures,
     )
-
-
-def _inner_tasks(arms: list[Arm], design: Design) -> list[Task]:
-    """The fit without folds i and j serves both outer i with inner j, and outer j with inner i."""
-    predicted: dict[frozenset[int], tuple[int, ...]] = {}
-    for outer, inner in design.inner.items():
-        for fold in inner:
-            pair = frozenset((outer, fold))
-            predicted[pair] = (*predicted.get(pair, ()), fold)
-    return [Task(arms, pair, folds) for pair, folds in predicted.items()]
 
 
 def _outer_tasks(

@@ -53,7 +53,8 @@ def perform(
         ]:
             training, positions, unseen = design.training_set(task.left_out, validate)
             pool = tuple(text for text in session.unlabelled if split_key(text) not in unseen)
-            scoped = evolve(session, unlabelled=pool).within(sorted(task.left_out), task.repeat)
+            reseeded = evolve(session, seed=session.seed + task.repeat, unlabelled=pool)
+            scoped = reseeded.within(sorted(task.left_out))
             trainer = _fit_arms(arms, task, design, recipe, training, scoped, advance, outcome)
             if task.reported:
                 in_file = [design.data.positions[positions[i]] for i in trainer.kept]

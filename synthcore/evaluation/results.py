@@ -13,6 +13,7 @@ from synthcore.evaluation.design import Design
 from synthcore.evaluation.metrics import all_metrics
 from synthcore.evaluation.verdict import reach_verdict
 from synthcore.registry.catalog import catalog
+from synthcore.registry.plans import next_step
 from synthcore.registry.recipe import Recipe
 from synthcore.session import Session
 
@@ -72,6 +73,8 @@ def gather_results(
             "seeds": design.seeds,
             "unverified_synthetic_rows": sum(row.parent is None for row in design.data.supplied),
         },
+        "failures": comparison.failures,
+        "next_step": next_step(recipe.effort),
         "versions": _versions(recipe),
     }
     return results | {"notes": data["notes"] + _notes(results, comparison)}
@@ -94,6 +97,9 @@ def shortfall_notes(name: str, funnel: dict[str, dict[str, Any]]) -> list[str]:
 def _notes(results: dict[str, Any], comparison: Comparison) -> list[str]:
     notes = [
         note for arm in results["arms"] for note in shortfall_notes(arm["name"], arm["funnel"])
+    ]
+    notes += [
+        f"{name} failed, and was left out: {why}" for name, why in comparison.failures.items()
     ]
     if count := results["evaluation"]["unverified_synthetic_rows"]:
         notes.append(

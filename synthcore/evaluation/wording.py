@@ -36,5 +36,5 @@ def advise(results: dict[str, Any]) -> str:
     }[results["verdict"]]
     return (
         f"{opening} The weakest class is {weakest!r} (F1 {per_class[weakest]['f1']:.2f}): "
-        "more real examples of it, or a stronger encoder, are the likeliest ways to gain."
-    )
+        f"more real examples of it are the surest way to gain. {results['next_step'] or ''}"
+    ).strip()

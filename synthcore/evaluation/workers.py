@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from itertools import chain
 from threading import Event
 from typing import TypeVar
 
@@ -11,9 +12,11 @@ from threadpoolctl import threadpool_limits
 
 from synthcore.contracts import Progress, RecipeError, traits
 from synthcore.registry.recipe import Recipe
+from synthcore.training.arms import Arm
 
 T = TypeVar("T")
 
+_IN_EVERY_FOLD = ("step", "scorer", "filter")
 _MOST_BY_DEFAULT = 3
 """Each worker holds its fold's vectors, so more would cost memory for little gain."""
 
@@ -28,11 +31,9 @@ class Workers:
     def __init__(self, recipe: Recipe, count: int | None, progress: Progress) -> None:
         if count is not None and count < 1:
             raise RecipeError(f"--workers must be at least 1, not {count}.")
-        # The language model is behind the runtime, which has its own lock.
-        stages = [one for kind, one in recipe.components() if kind != "language-model"]
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        safe = all(traits(one).thread_safe and not traits(one).needs_llm for one in stages)
-        self._count = (count or min(cores or 1, _MOST_BY_DEFAULT)) if safe else 1
+        self._count = count or min(cores or 1, _MOST_BY_DEFAULT)
+        self._shared = [one for kind, one in recipe.components() if kind in _IN_EVERY_FOLD]
         self._progress, self._stop = progress, Event()
 
     @contextmanager
@@ -47,11 +48,15 @@ class Workers:
 
             yield advance_or_stop
 
-    def run(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
-        """Each task's result, in order."""
+    def run(self, tasks: Sequence[Callable[[], T]], arms: Sequence[Arm]) -> list[T]:
+        """Each task's result, in order. They run one by one unless the `arms` allow otherwise."""
+        parts = [(a.learner.encoder, a.learner.classifier, a.treatment.component) for a in arms]
+        declared = [traits(one) for one in chain(self._shared, *parts) if one is not None]
+        # Requests take turns anyway, and which fold meets a cap must not depend on timing.
+        safe = all(own.thread_safe and not own.needs_llm for own in declared)
         # With one BLAS thread each, sums come out the same for any number of workers.
         with threadpool_limits(1, user_api="blas"):
-            if self._count == 1:
+            if self._count == 1 or not safe:
                 return [task() for task in tasks]
             with ThreadPoolExecutor(self._count) as pool:
                 try:

@@ -24,6 +24,7 @@ from synthcore.registry.assembly import RecipeSource, assemble
 from synthcore.registry.recipe import Recipe
 from synthcore.registry.recipe_file import recipe_toml
 from synthcore.synthesis.provenance import drafts_frame, kept_rows
+from synthcore.text.language import mostly_foreign
 from synthcore.training.arms import plan_arms
 from synthcore.training.model import Model
 from synthcore.training.storage import save_model
@@ -101,9 +102,11 @@ def run(
     `settings` set options by path, as in `{"linear.c": 2}`.
     """
     planned = assemble("run", recipe, choices, settings)
-    pool = Workers(planned, workers, progress)
     dataset = load_dataset(data, planned.data)
     require_classes(dataset)
+    if planned.evaluation.screen and mostly_foreign(dataset.rows.texts, "en"):
+        planned = assemble("run", recipe, choices, settings, english=False)
+    pool = Workers(planned, workers, progress)
     held_out = None if test is None else load_second(test, dataset, planned.data)
     design = make_design(dataset, held_out, planned)
     with open_session(planned, dataset, pool.progress, unlabelled) as (resolved, session, llm):

@@ -33,6 +33,7 @@ def assemble(
     settings: Mapping[str, Any] | None = None,
     *,
     dry_run: bool = False,
+    english: bool = True,
 ) -> Recipe:
     """Lay `choices` over the base, fill in defaults, apply `settings` by path, and check it all.
 
@@ -50,7 +51,7 @@ def assemble(
     settings = settings or {}
     for part in [path for path in settings if path in _PARTS]:
         _choose(table, part, settings[part])
-    fill_defaults(table, job)
+    fill_defaults(table, job, english)
     for path in [path for path in settings if path not in _PARTS]:
         override(table, path, settings[path])
     recipe = construct(Recipe, table, "recipe")

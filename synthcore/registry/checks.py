@@ -31,7 +31,9 @@ def check_recipe(recipe: Recipe, job: Job, dry_run: bool) -> None:
     for kind, component in recipe.components():
         # A dry run sends nothing, so it needs no key.
         keyed = kind == "language-model" or getattr(component, "language_model", None)
-        if (check := getattr(component, "check", None)) and not (dry_run and keyed):
+        # Screening checks each learner in its turn, and goes on without one that cannot work.
+        later = recipe.evaluation.screen and kind in ("encoder", "classifier")
+        if (check := getattr(component, "check", None)) and not (later or (dry_run and keyed)):
             check()
 
 

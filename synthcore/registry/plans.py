@@ -1,4 +1,4 @@
-"""The components that a recipe gets where it names none."""
+"""The components that a recipe gets where it names none. A plan depends on no clock."""
 
 from typing import Any, Literal, TypeAlias
 
@@ -9,10 +9,14 @@ Job: TypeAlias = Literal["run", "balance", "audit", "predict", "inspect"]
 
 _GATE = ["exact-duplicate", "near-duplicate", "negation", "label-agreement"]
 _SCORERS = ["novelty", "diversity", "overlap"]
+_MULTILINGUAL = {
+    "sentence": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "lora": "google-bert/bert-base-multilingual-cased",
+}
 
 
-def fill_defaults(table: dict[str, Any], job: Job) -> None:
-    """Complete a recipe's table with the names of the default components for a job."""
+def fill_defaults(table: dict[str, Any], job: Job, english: bool) -> None:
+    """Complete a recipe's table with the default components for a job."""
     table.setdefault("word_edit_filters", table.get("filters", ["exact-duplicate"]))
     table.setdefault("filters", _GATE)
     extra_scorers = ["coherence", "label-agreement"] if job == "audit" else []
@@ -20,6 +24,8 @@ def fill_defaults(table: dict[str, Any], job: Job) -> None:
     if job == "balance":
         table.setdefault("generators", ["eda"])
     if job == "run":
+        if "encoders" not in table and "classifiers" not in table:
+            _add_installed_learners(table, english)
         table.setdefault("classifiers", ["linear"])
         vectors = _any_takes_vectors(table["classifiers"])
         table.setdefault("encoders", ["tfidf"] if vectors else [])
@@ -29,10 +35,37 @@ def fill_defaults(table: dict[str, Any], job: Job) -> None:
         table.setdefault(part, [])
 
 
+def next_step(effort: str) -> str | None:
+    """What to install or pass for a wider search."""
+    if not _installed("sentence"):
+        return "Sentence embeddings often do better: `pip install . ./plugins/huggingface`."
+    if effort == "quick":
+        return "Sentence embeddings often do better: pass --effort standard."
+    if not _installed("lora"):
+        return "Fine-tuning often does better: `pip install . ./plugins/lora`, and --effort max."
+    return None if effort == "max" else "Fine-tuning often does better: pass --effort max."
+
+
+def _installed(name: str) -> bool:
+    return any(entry.name == name for entry in catalog().entries)
+
+
+def _add_installed_learners(table: dict[str, Any], english: bool) -> None:
+    def pretrained(name: str) -> dict[str, Any]:
+        return {"name": name} | ({} if english else {"model": _MULTILINGUAL[name]})
+
+    effort = table.get("effort", "standard")
+    if effort != "quick" and _installed("sentence"):
+        both = {"name": "combined", "encoders": ["tfidf", pretrained("sentence")]}
+        table["encoders"] = ["tfidf", pretrained("sentence"), both]
+    if effort == "max" and _installed("lora"):
+        table["classifiers"] = ["linear", pretrained("lora")]
+    if "encoders" in table or "classifiers" in table:
+        table["evaluation"] = as_table(table.get("evaluation")) | {"screen": True}
+
+
 def _any_takes_vectors(classifiers: Any) -> bool:
     listed = classifiers if isinstance(classifiers, list | tuple) else [classifiers]
-    classes = [
-        catalog().find("classifier", str(as_table(item, "classifier").get("name"))).cls
-        for item in listed
-    ]
+    names = [str(as_table(item, "classifier").get("name")) for item in listed]
+    classes = [catalog().find("classifier", name).cls for name in names]
     return any(getattr(cls, "takes", None) != "text" for cls in classes)

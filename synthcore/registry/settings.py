@@ -82,3 +82,5 @@ class Evaluation:
     """How many of the training folds take a turn as validation rows."""
     seeds: int | None = field(default=None, validator=optional([ge(1), le(20)]))
     """How many times the two arms of the verdict are trained."""
+    screen: bool = False
+    """Try each learner with class weights alone, and the other arms under the best one only."""

@@ -1,5 +1,6 @@
 """Which language a text is in. Short texts often cannot be told, and then nothing is claimed."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,8 @@ from synthcore.text.tokens import HASHTAG, MENTION, URL
 _NOT_LANGUAGE = regex.compile(rf"{URL}|{MENTION}|{HASHTAG}|[^\p{{L}}\p{{M}}\s'’.,]")
 _SURE = 0.5
 _RULED_OUT = 0.01
+_SAMPLE = 200
+_GOOD_PART = 0.2
 
 
 @cache
@@ -38,3 +41,9 @@ def is_foreign(text: str, language: str) -> bool:
     """True only when the text is clearly in some other language than this one."""
     chances = _chances(text)
     return max(chances.values()) >= _SURE and chances.get(language, 1.0) < _RULED_OUT
+
+
+def mostly_foreign(texts: Sequence[str], language: str) -> bool:
+    """Whether a model of this language alone would miss a good part of these texts."""
+    sample = texts[:: max(1, len(texts) // _SAMPLE)]
+    return sum(is_foreign(text[:500], language) for text in sample) > _GOOD_PART * len(sample)

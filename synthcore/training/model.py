@@ -49,6 +49,11 @@ class Model:
 
     def predict_proba(self, texts: Iterable[str], progress: Progress = no_progress) -> Floats:
         """One row of probabilities for each text. The largest is the prediction."""
+        return self._probabilities(texts, progress)[0]
+
+    def _probabilities(
+        self, texts: Iterable[str], progress: Progress
+    ) -> tuple[Floats, dict[str, Any]]:
         recipe = self.recipe
         cleaned = [cell_text(text) for text in ([texts] if isinstance(texts, str) else texts)]
         steps = [
@@ -65,7 +70,7 @@ class Model:
                 found = self.pipeline.probabilities(self.pipeline.inputs(batch, session), session)
                 probabilities[start : start + _BATCH] = apply_offsets(found, self.offsets)
                 advance(len(batch))
-        return probabilities
+        return probabilities, llm.usage()
 
     def predict(
         self, data: Source | Sequence[str], *, progress: Progress = no_progress, **reading: Any
@@ -90,10 +95,10 @@ class Model:
             )
             frame, texts = table.frame, read_texts(table, column)
             facts = {"text_column": str(column), "notes": list(table.notes)}
-        probabilities, classes = self.predict_proba(texts, progress), self.classes
+        (probabilities, usage), classes = self._probabilities(texts, progress), self.classes
         added: dict[str, Any] = {"prediction": [classes[i] for i in probabilities.argmax(axis=1)]}
         added |= {f"p_{name}": probabilities[:, i] for i, name in enumerate(self.values)}
         new = pd.DataFrame(added, index=frame.index).add_prefix(free_prefix(frame, added))
         predicted = pd.concat([frame, new], axis=1)
-        predicted.attrs["synthcore"] = facts | {"empty_texts": texts.count("")}
+        predicted.attrs["synthcore"] = facts | {"empty_texts": texts.count(""), "usage": usage}
         return predicted

@@ -92,10 +92,11 @@ def _build(
         and "llm" not in given
         and traits(component("language-model", saved["llm"])).hosted
     ):
-        named = f"{saved['llm']['name']}:{saved['llm'].get('model', '')}"
+        llm = saved["llm"]
+        command = f"--llm {llm['name']}" + (f":{llm['model']}" if "model" in llm else "")
+        command += f" --set llm.base_url={llm['base_url']}" if "base_url" in llm else ""
         raise RecipeError(
-            f"This model sends each text to a hosted language model ({saved['llm']}). "
-            f"To allow that, name it yourself: --llm {named}, and --set llm.OPTION for the rest."
+            f"This model sends each text to a hosted language model. To allow that, name it: {command}"
         )
     recipe = assemble("predict", None, saved | given, settings)
     fitted = {}

@@ -1,0 +1,74 @@
+"""How often the verdict says `helped`, for useless generators and for one with real extra rows.
+
+Each trial is a whole `quick` search on a fresh small sample of a training file.
+"""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import pandas as pd
+from attrs import frozen
+
+import synthcore
+from synthcore.contracts import Context, Draft, Rows, pick_parents
+from synthcore.text import split_key
+
+SETS = ("airline", "phrasebank", "coursera")
+ROWS = 400
+
+
+@frozen
+class Noisy:
+    """Replaces a share of a real row's words with words drawn from all classes alike."""
+
+    style = "word-edit"
+    share: float
+
+    def generate(self, rows: Rows, quota: Mapping[str, int], context: Context) -> Iterator[Draft]:
+        pool, rng = " ".join(rows.texts).split(), context.rng
+        for pick in pick_parents(rows, quota, context):
+            words = rows.texts[pick.parent].split()
+            mixed = [
+                pool[rng.integers(len(pool))] if rng.random() < self.share else w for w in words
+            ]
+            yield Draft(" ".join(mixed), pick.label, pick.parent)
+
+
+@frozen(eq=False)
+class Insider:
+    """Passes off real rows from outside the sample as its own work."""
+
+    secret: pd.DataFrame
+
+    def generate(self, rows: Rows, quota: Mapping[str, int], context: Context) -> Iterator[Draft]:
+        for label, count in quota.items():
+            texts = self.secret.text[self.secret.label == label].tolist()
+            yield from (Draft(texts[i], label) for i in context.rng.permutation(len(texts))[:count])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="a folder with splits/")
+    parser.add_argument("--useless", type=int, default=100, help="trials")
+    parser.add_argument("--useful", type=int, default=20, help="trials")
+    options = parser.parse_args()
+    frames = [pd.read_csv(options.data / "splits" / f"{name}.train.csv").dropna() for name in SETS]
+    frames = [frame[~frame.text.map(split_key).duplicated()] for frame in frames]
+    for kind in ("useful", "useless"):
+        verdicts: Counter[str] = Counter()
+        for trial in range(getattr(options, kind)):
+            frame = frames[trial % len(frames)]
+            sample = frame.sample(ROWS, random_state=trial)
+            noisy = [Noisy(0.1), Noisy(0.3), Noisy(0.6)]
+            generators = noisy if kind == "useless" else [Insider(frame.drop(sample.index))]
+            run = synthcore.run(
+                sample, effort="quick", generators=generators, scorers=[], seed=trial
+            )
+            verdicts[run.verdict] += 1
+        print(f"{kind}: {dict(verdicts)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""The default search, with stand-ins under the names of the plugins' components."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from attrs import frozen
+
+import synthcore
+from synthcore import registry
+from synthcore.contracts import ResourceError
+from synthcore.registry.catalog import catalog
+
+
+@frozen
+class Knowing:
+    """Sees what n-grams cannot: whether a text has an odd number of characters."""
+
+    model: str = "english"
+
+    def check(self):
+        if self.model == "absent":
+            raise ResourceError("No connection.")
+
+    def fit(self, rows, context):
+        return self
+
+    def encode(self, texts, context):
+        return np.eye(2)[[len(text) % 2 for text in texts]]
+
+    load = None
+
+
+@pytest.fixture
+def core_alone():
+    catalog().entries[:] = [one for one in catalog().entries if one.distribution == "synthcore"]
+
+
+@pytest.fixture
+def rows(core_alone, make_rows):
+    registry.register(Knowing, "sentence")
+    frame = make_rows({"a": 60, "b": 20}, signal=0)
+    endings = frame.label.map({"a": " so", "b": "  so"})
+    return frame.assign(text="this is one of the things that they said " + frame.text + endings)
+
+
+def test_with_the_core_alone_every_effort_is_quick_and_names_a_plugin(core_alone, make_rows):
+    run = synthcore.run(make_rows({"a": 20, "b": 9}), effort="max", generators=[])
+    assert {arm["learner"] for arm in run.results["arms"]} == {"tfidf/linear"}
+    assert "plugins/huggingface" in run.results["next_step"]
+
+
+def test_only_the_best_learner_gets_every_arm_and_the_verdict(rows):
+    run = synthcore.run(rows)
+    assert [name for name in run.arms.index if not name.startswith("sentence/")] == [
+        "tfidf/linear/weights",
+        "tfidf+sentence/linear/weights",
+    ]
+    assert run.best.startswith("sentence/linear/")
+    assert all(name.startswith("sentence/") for name in run.results["comparison"]["baseline"])
+
+
+def test_a_learner_that_fails_is_reported_and_the_rest_go_on(rows):
+    run = synthcore.run(rows, generators=[], settings={"sentence.model": "absent"})
+    assert run.best.startswith("tfidf/linear/")
+    assert "sentence/linear failed, and was left out: No connection." in run.results["notes"]
+
+
+def test_quick_and_named_components_add_nothing(rows):
+    for choices in ({"effort": "quick"}, {"encoder": "tfidf"}):
+        assert len(synthcore.run(rows, generators=[], **choices).recipe.encoders) == 1
+
+
+def test_other_languages_get_a_multilingual_encoder(rows):
+    texts = [
+        f"Der Kurs war leider viel zu schnell und nicht gut erklärt, Teil {i}" for i in range(20)
+    ]
+    run = synthcore.run(pd.DataFrame({"text": texts, "label": list("aaab") * 5}), generators=[])
+    assert "multilingual" in run.recipe.encoders[1].model
