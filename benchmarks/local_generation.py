@@ -83,7 +83,7 @@ def measure(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder with splits/")
-    parser.add_argument("--requests", type=int, default=128)
+    parser.add_argument("--requests", type=int, default=64)
     parser.add_argument("--variants", type=int, default=1, help="requests for each source row")
     parser.add_argument("--model", default=Local().model)
     parser.add_argument("--precision", choices=["auto", "fp32", "bf16"], default="auto")

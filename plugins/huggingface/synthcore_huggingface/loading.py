@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from logging import ERROR
 from typing import Any
 
 import torch
@@ -46,7 +47,7 @@ class Loaded:
 def quietly(name: str) -> Iterator[None]:
     """Hide load reports and the bar for reading weights. The Hub's download bars stay."""
     verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.ERROR)
+    logging.set_verbosity(ERROR)
     hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
     try:
         with opening(name):
@@ -83,6 +84,9 @@ def load_fresh(checkpoint: Checkpoint, auto_class: Any) -> Loaded:
             f"The model {checkpoint.name!r} has no trained weights for {missing[0]}. "
             f"Name one that was trained as a {type(model).__name__}."
         )
+    if (head := model.get_output_embeddings()) is not None:
+        # Given a slice of the positions, torch copies the head's weights once for every row.
+        head.register_forward_pre_hook(lambda module, inputs: inputs[0].contiguous())
     return Loaded(model.to(pick_device(checkpoint.device)).eval(), tokenizer)
 
 

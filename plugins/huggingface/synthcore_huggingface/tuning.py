@@ -7,7 +7,7 @@ from statistics import median_low
 
 import torch
 from attrs import evolve, frozen
-from transformers import AutoModelForCausalLM, get_linear_schedule_with_warmup
+from transformers import AutoModelForCausalLM, get_scheduler
 
 from synthcore.contracts import Context, RecipeError, Rows
 from synthcore.neural import length_batches, pick_dtype, seeded
@@ -104,7 +104,7 @@ def _train(
         vocabulary.requires_grad_(False).to(dtype)
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(weights, lr=options.learning_rate, fused=True)
-    schedule = get_linear_schedule_with_warmup(optimizer, len(batches) // 10, len(batches))
+    schedule = get_scheduler("linear", optimizer, len(batches) // 10, len(batches))
     losses = []
     with context.progress("Tuning the generator", len(batches)) as advance:
         for batch in batches:
