@@ -1,15 +1,13 @@
-"""What one command's calls to components share, and the guard around each call."""
+"""What one command's calls to components share."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 from attrs import evolve, field, frozen
 
-from synthcore.contracts import Asker, Context, PluginError, Progress, SynthcoreError, no_progress
-from synthcore.registry.options import name_of
+from synthcore.contracts import Asker, Context, Progress, no_progress
 
 
 @frozen(eq=False)
@@ -39,26 +37,3 @@ class Session:
             progress=self.progress,
             record=({} if records is None else records).__setitem__,
         )
-
-
-class ContractError(Exception):
-    """What a component returned is not what its kind promises."""
-
-
-@contextmanager
-def blaming(kind: str, component: object) -> Iterator[None]:
-    """Name the component whose call fails."""
-    try:
-        yield
-    except SynthcoreError:
-        raise
-    except Exception as error:
-        cause = error if isinstance(error, ContractError) else f"{type(error).__name__}: {error}"
-        raise PluginError(f"The {kind} {name_of(kind, component)!r} failed: {cause}") from error
-
-
-def require_length(values: Any, count: int, what: str) -> None:
-    """Raise unless there is one value for each input."""
-    found = values.shape[0] if hasattr(values, "shape") else len(values)
-    if found != count:
-        raise ContractError(f"it returned {found:,} {what} for {count:,} rows.")

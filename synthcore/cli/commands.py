@@ -15,7 +15,7 @@ from synthcore.cli.terminal import progress_bars, say, say_json
 from synthcore.contracts import DataError
 
 _NOT_CHOICES = {"data", "real", "synthetic", "output", "overwrite", "recipe", "as_json", "dry_run"}
-_NOT_CHOICES |= {"test", "unlabelled", "workers", "parent"}
+_NOT_CHOICES |= {"test", "unlabelled", "workers", "parent", "synthetic_text"}
 
 
 def inspect(
@@ -152,9 +152,7 @@ def predict(
     model = synthcore.load(folder, llm=llm, settings=read_settings(settings))
     reading = {"text": text, "encoding": encoding, "sheet": sheet, "header": header}
     with progress_bars() as progress:
-        predicted = model.predict(
-            data, progress=progress, separator=model.recipe.data.separator, **reading
-        )
+        predicted = model.predict(data, progress=progress, **reading)
     write(predicted)
     views.show_prediction(predicted.attrs["synthcore"])
     say(f"Wrote {len(predicted):,} rows to {output}.")
@@ -169,6 +167,9 @@ def audit(
     parent: Annotated[
         str | None,
         Option(metavar="COLUMN", help="Each row's source: its text, or position in REAL from 0."),
+    ] = None,
+    synthetic_text: Annotated[
+        str | None, Option(metavar="COLUMN", help="The new texts, if not named as in REAL.")
     ] = None,
     as_json: opt.Json = False,
     text: opt.Text = None,
@@ -189,7 +190,13 @@ def audit(
     write = _table_writer(output, overwrite, [real, synthetic]) if output else None
     with progress_bars() as progress:
         audited = synthcore.audit(
-            real, synthetic, recipe, parent=parent, progress=progress, **choices
+            real,
+            synthetic,
+            recipe,
+            synthetic_text=synthetic_text,
+            parent=parent,
+            progress=progress,
+            **choices,
         )
     if write:
         write(audited)

@@ -74,13 +74,16 @@ def find_text(table: Table, taken: Collection[Hashable] = ()) -> Hashable:
     raise _undecided(table, "text", candidates)
 
 
-def find_label(table: Table, taken: Collection[Hashable]) -> Hashable:
-    """The label column, where its name or its shape makes it evident."""
+def find_label(table: Table, taken: Collection[Hashable], *, strict: bool = False) -> Hashable:
+    """The label column, where its name or its shape makes it evident.
+
+    With `strict`, a mere hint such as "sentiment" does not settle it: that may be a tool's output.
+    """
     shapes = _shapes(table, taken)
     categorical = [shape for shape in shapes if shape.categorical]
     candidates = (
         _best_named([s for s in shapes if name_rank(str(s.column), LABEL_NAMES) == 0], LABEL_NAMES)
-        or _best_named(categorical, LABEL_NAMES)
+        or (categorical if strict else _best_named(categorical, LABEL_NAMES))
         or _best_named([shape for shape in shapes if shape.filled], LABEL_NAMES)
         or [shape for shape in categorical if shape.filled > 0.5]
         or categorical
@@ -125,7 +128,7 @@ def _undecided(table: Table, role: str, candidates: Sequence[_Shape]) -> DataErr
     if len(table.frame.columns) == 1:
         return DataError(
             f"{table.name} has a single column, and needs one of texts and one of labels. "
-            "If it has an unusual separator, name it with --set data.separator=CHARACTER."
+            "Name an unusual separator with --set data.separator=CHARACTER, or reset an index."
         )
     listed = ", ".join(repr(str(column)[:40]) for column in table.frame.columns[:30])
     return DataError(

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 
 from attrs import evolve, frozen
+from pandas.api.types import is_list_like
 
 from synthcore.contracts import DataError, Rows, suggest
 from synthcore.data.cells import column_texts
@@ -90,21 +91,37 @@ def read_texts(table: Table, column: Hashable) -> list[str]:
     return texts
 
 
-def options_like(table: Table, model: Dataset, options: Data) -> Data:
-    """Options for a second file: the first one's columns where it has them, or else its own."""
-    return evolve(
-        options,
-        text=shared_name(table, str(model.text_column)),
-        label=shared_name(table, str(model.label_column)),
-        group=shared_name(table, options.group),
-        extras=(),
-    )
-
-
 def load_second(source: Source, first: Dataset, options: Data) -> Dataset:
     """Read a test file. How the first was stored says nothing about it."""
-    table = read_table(source, Data(text=options.text, label=options.label))
-    return label_table(table, options_like(table, first, options))
+    table = read_table(source, Data(text=str(first.text_column), label=str(first.label_column)))
+    alike = list(table.frame.columns) == list(first.table.frame.columns)
+
+    def own(column: Hashable, chosen: str | None) -> str | None:
+        return str(column) if alike and chosen else shared_name(table, str(column))
+
+    text, label = own(first.text_column, options.text), own(first.label_column, options.label)
+    group = None
+    if options.group and not (
+        group := own(named_column(first.table, options.group), options.group)
+    ):
+        raise DataError(
+            f"{table.name} lacks the group column {options.group!r}, so its groups cannot be kept "
+            "out of training. Give it that column, or leave out --group."
+        )
+    if label is None:
+        taken = [named_column(table, name) for name in (text, group) if name]
+        try:
+            label = str(
+                find_label(
+                    table, [*taken, find_text(table, taken)] if text is None else taken, strict=True
+                )
+            )
+        except DataError as error:
+            cause = str(error).rpartition(". ")[0]
+            raise DataError(
+                f"{cause}. Call it {str(first.label_column)!r}, as the main file does."
+            ) from error
+    return label_table(table, evolve(options, text=text, label=label, group=group, extras=()))
 
 
 def load_dataset(source: Source, options: Data) -> Dataset:
@@ -130,7 +147,10 @@ def label_table(table: Table, options: Data) -> Dataset:
     frame, lineage = table.frame, find_lineage(table.frame)
     text_column, label_column = _choose_columns(table, options, lineage)
     texts = read_texts(table, text_column)
-    labelling = read_labels(frame[label_column].tolist(), options.label_map, table.typed)
+    cells = frame[label_column].tolist()
+    if table.typed and any(is_list_like(cell) for cell in cells):
+        raise DataError(f"The label column {label_column!r} holds lists; each row needs one label.")
+    labelling = read_labels(cells, options.label_map, table.typed)
     origins = lineage.origins(frame) if lineage else [REAL] * len(frame)
     reasons = [_skip_reason(i, text, labelling) for i, text in enumerate(texts)]
     usable = [i for i, reason in enumerate(reasons) if reason is None]

@@ -16,7 +16,8 @@ Row = Sequence[Any]
 
 _TOP = 20
 _SAMPLE = 20_000
-_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
+_NUMBER = re.compile(r"[-+]?\d[\d.,:/+\- tz]*(?:[ap]m)?")
+"""Also a date or a time."""
 
 
 def grid_to_frame(
@@ -37,6 +38,9 @@ def grid_to_frame(
     notes = [f"Passed over {start} line(s) above the table."] if start else []
     names = [_text(cell) for cell in rows[start]] if has_header else [""] * width
     body = [list(row) for row in rows[start + has_header :]]
+    if has_header and len(names) > 1 and (repeats := body.count(list(rows[start]))):
+        body = [row for row in body if row != list(rows[start])]
+        notes.append(f"Passed over {repeats} repeat(s) of the header.")
     names += [""] * (width - len(names))
     if mended := _mend_spills(body, names):
         notes.append(f"Rejoined {mended:,} text(s) that had spilled into unnamed columns.")
@@ -83,17 +87,25 @@ def _locate(
         return repeated or any(_NUMBER.fullmatch(row[i]) for i in numeric)
 
     top = cells[:_TOP]
+    known = [len({_text(c) for c in row if is_known_name(_text(c), named)}) for row in rows[:_TOP]]
+    if max(known) > 1:
+        return known.index(max(known)), True
+    if (
+        [cell for cell in top[0] if cell]
+        == [str(i) for i in range(sum(map(bool, top[0])))]
+        != ["0"]
+    ):
+        return 0, True
     first_data = next((i for i, row in enumerate(top) if is_data(row)), len(top))
     needed = min(2, sum(bool(seen) for seen in columns))
     full = [i for i in range(first_data) if sum(map(bool, top[i])) >= needed]
-    if width == 1:
-        full = full[:1]
-    known = {i: sum(is_known_name(_text(c), named) for c in rows[i] if _text(c)) for i in full}
-    if any(known.values()):
-        return max(reversed(full), key=known.__getitem__), True
     if first_data == len(top) or width == 1:
+        # Nothing marks where the data starts, so nothing but a title is passed over.
         start = full[0] if full else 0
-        return start, bool(header) or all(_is_identifier(c, width) for c in top[start] if c)
+        names = known[start] or all(_is_identifier(cell, width) for cell in top[start] if cell)
+        return start, bool(header or names)
+    if hits := [i for i in full if known[i]]:
+        return hits[-1], True
     # Names are short. A row with a sentence in it is data whose label happens to be rare.
     short = [i for i in full if all(len(cell.split()) <= 3 or "?" in cell for cell in top[i])]
     if short:

@@ -14,6 +14,7 @@ from synthcore.text import exact_key
 Label: TypeAlias = str | bool | int | float
 
 _WHOLE_NUMBER = re.compile(r"([-+]?\d+)(?:,00?|\.0+)?(?:e\+?0+)?")
+_SPREADSHEET_ERRORS = {"#n/a", "#value!", "#ref!", "#name?", "#div/0!", "#num!", "#null!"}
 _CANONICAL_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
@@ -53,7 +54,7 @@ def read_labels(cells: Sequence[Any], mapping: Mapping[str, Label], typed: bool)
     values = {spelling: targets.get(keys[spelling], cell) for spelling, cell in originals.items()}
     variants: defaultdict[str, list[str]] = defaultdict(list)
     for spelling, _ in sorted(Counter(spelt).items(), key=lambda item: (-item[1], item[0])):
-        if keys[spelling]:
+        if keys[spelling] and keys[spelling] not in _SPREADSHEET_ERRORS:
             variants[label_key(values[spelling])].append(spelling)
     dropped = set(variants.pop("", []))
     name_of, classes, merged = {}, {}, {}

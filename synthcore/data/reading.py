@@ -85,7 +85,9 @@ def _read_file(path: Path, options: Data) -> Table:
     if suffix in (".jsonl", ".ndjson", ".json") or _JSON_START.match(text):
         return Table(_read_json(text), str(path), tuple(notes))
     _check_rows(max(text.count("\n"), text.count("\r")) // 4)  # A text may span a few lines.
-    frame, more = grid_to_frame(parse_delimited(text, options.separator), options.header, named)
+    frame, more = grid_to_frame(
+        parse_delimited(text, options.separator, plain=suffix == ".txt"), options.header, named
+    )
     return Table(frame, str(path), (*notes, *more), typed=False)
 
 
@@ -119,6 +121,8 @@ def _read_json(text: str) -> pd.DataFrame:
         _check_rows(len(records))
         gap = _BETWEEN_RECORDS.match(text, end)
         position = gap.end() if gap else end
+    if len(records) == 1 and all(isinstance(cells, dict) for cells in records[0].values()):
+        return pd.DataFrame(records[0], dtype=object).reset_index(drop=True)  # pandas' to_json()
     columns = dict.fromkeys(key for record in records for key in record)
     return pd.DataFrame(
         {key: [record.get(key) for record in records] for key in columns}, dtype=object

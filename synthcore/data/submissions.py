@@ -8,7 +8,7 @@ from synthcore.data.cells import column_texts
 from synthcore.data.columns import find_label, find_text, named_column, shared_name
 from synthcore.data.dataset import Dataset, read_texts
 from synthcore.data.labels import label_key, read_labels
-from synthcore.data.lineage import REAL, find_lineage
+from synthcore.data.lineage import REAL, find_lineage, parent_check
 from synthcore.data.reading import Source, Table, read_table
 from synthcore.registry.settings import Data
 from synthcore.text import exact_key
@@ -25,7 +25,9 @@ class Submission:
     notes: list[str]
 
 
-def read_submission(source: Source, real: Dataset, options: Data, parent: str | None) -> Submission:
+def read_submission(
+    source: Source, real: Dataset, options: Data, text: str | None, parent: str | None
+) -> Submission:
     """Read synthetic rows. Of a file that `balance` wrote, only the new rows are taken."""
     if not real.rows:
         raise DataError(f"{real.table.name} has no real rows to compare with.")
@@ -34,19 +36,27 @@ def read_submission(source: Source, real: Dataset, options: Data, parent: str | 
     name = parent or next(filter(None, (shared_name(table, own) for own in _PARENT_NAMES)), None)
     parent_column = named_column(table, name) if name else None
     taken = [parent_column, *([lineage.origin, lineage.parent, lineage.check] if lineage else [])]
-    text_name = shared_name(table, str(real.text_column))
-    text_column = named_column(table, text_name) if text_name else find_text(table, taken)
+    text_name = text or shared_name(table, str(real.text_column))
+    text_column = named_column(table, text_name) if text_name else parent_column
+    if text_column == parent_column:
+        text_column = find_text(table, taken)
     texts = read_texts(table, text_column)
     labels = _labels(table, real, options, [*taken, text_column])
     origins = lineage.origins(frame) if lineage else []
     positions = [i for i, origin in enumerate(origins) if origin != REAL] or list(range(len(frame)))
     stated = column_texts(frame, parent_column) if name else [""] * len(frame)
-    if lineage and len(positions) < len(frame):
+    if len(positions) < len(frame):
         notes.append(
             f"Passed over the {len(frame) - len(positions):,} real row(s) of {table.name}."
         )
-        sources = ["" if i is None else texts[i] for i in lineage.parents(frame, texts)]
-        parents = _by_text(sources, real)
+    if text_column != real.text_column:
+        notes.append(f"Took the synthetic texts from {str(text_column)!r}.")
+    if lineage and not parent and any(checks := lineage.checks(frame)):
+        # A fingerprint finds its parent however either file has been sorted since.
+        prints = [parent_check(own) for own in real.rows.texts]
+        place = {key: i for i, key in enumerate(prints)}
+        alike = {key: i for i, key in enumerate(zip(prints, real.rows.labels, strict=True))}
+        parents = [alike.get(key, place.get(key[0])) for key in zip(checks, labels, strict=True)]
     elif _are_positions(stated):
         parents = _by_position(stated, real, table)
     else:

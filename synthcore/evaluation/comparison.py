@@ -54,7 +54,7 @@ def compare(
             calls = [partial(perform, task, design, recipe, session, advance) for task in tasks]
             return workers.run(calls, [arm for task in tasks for arm in task.arms])
 
-    field = fit_inner(arms, design, recipe.evaluation.screen, run)
+    field = fit_inner(arms, design, bool(recipe.evaluation.screen), run)
     arms = field.arms
     choices = {
         outer: choose(arms, eligible, design, outer, field.inner, session)

@@ -7,6 +7,7 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from synthcore.contracts import Floats, traits
+from synthcore.data.lineage import parent_check
 from synthcore.evaluation.design import Design
 from synthcore.registry.recipe import Recipe
 from synthcore.session import Session
@@ -100,4 +101,7 @@ def _report_rows(trainer: Trainer, in_file: list[int], outcome: Outcome) -> None
         if traits(treatment.component).style != "copy":
             trainer.gate.score(frame)
         parents = [None if parent is None else in_file[parent] for parent in frame["parent"]]
-        outcome.generated[treatment] = frame.assign(parent=pd.array(parents, dtype="Int64"))
+        checks = [text and parent_check(text) for text in frame["parent_text"]]
+        outcome.generated[treatment] = frame.assign(
+            parent=pd.array(parents, dtype="Int64"), parent_check=checks
+        )

@@ -9,7 +9,8 @@ from synthcore.contracts import SynthcoreError, traits
 from synthcore.evaluation.choosing import Inner, inner_view
 from synthcore.evaluation.design import Design
 from synthcore.evaluation.fitting import Outcome, Task
-from synthcore.training.arms import Arm, Learner
+from synthcore.registry.guards import run_check
+from synthcore.training.arms import Arm
 
 Runner: TypeAlias = Callable[[str, list[Task]], list[Outcome]]
 
@@ -43,7 +44,8 @@ def fit_inner(arms: list[Arm], design: Design, screen: bool, run: Runner) -> Fie
         own = [arm for arm in arms if arm.learner is learner]
         probe = next((arm for arm in own if arm.treatment.action == "weights"), own[0])
         try:
-            _check(learner)
+            run_check("encoder", learner.encoder)
+            run_check("classifier", learner.classifier)
             fit(f"Trying {learner.name}", [probe])
             probes.append(probe)
         except SynthcoreError as error:
@@ -60,12 +62,6 @@ def fit_inner(arms: list[Arm], design: Design, screen: bool, run: Runner) -> Fie
     standing = [arm for arm in arms if any(arm in own for own in eligible.values())]
     fit("Choosing arms", [arm for arm in standing if arm not in probes])
     return Field(standing, eligible, inner, {name: str(error) for name, error in errors.items()})
-
-
-def _check(learner: Learner) -> None:
-    for component in (learner.encoder, learner.classifier):
-        if check := getattr(component, "check", None):
-            check()
 
 
 def _inner_tasks(arms: Sequence[Arm], design: Design) -> list[Task]:

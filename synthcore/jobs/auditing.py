@@ -28,6 +28,7 @@ def audit(
     synthetic: Source,
     recipe: RecipeSource = None,
     *,
+    synthetic_text: str | None = None,
     parent: str | None = None,
     progress: Progress = no_progress,
     settings: dict[str, Any] | None = None,
@@ -35,12 +36,13 @@ def audit(
 ) -> pd.DataFrame:
     """Every synthetic row, in order, with its scores, `rejected_by` ("" if kept) and `detail`.
 
+    `synthetic_text` names the column of new texts, where it is not called as in `real`.
     `parent` names a column with each row's source: its 0-based position in `real`, or its text.
     `.attrs["synthcore"]` on the result has the summary by class.
     """
     planned = assemble("audit", recipe, choices, settings)
     dataset = load_dataset(real, planned.data)
-    submission = read_submission(synthetic, dataset, planned.data, parent)
+    submission = read_submission(synthetic, dataset, planned.data, synthetic_text, parent)
     notes = reading_notes(dataset) + submission.notes
     if len(dataset.classes) == 1:
         notes.append("The real rows have one class, so the label checks were skipped.")

@@ -1,7 +1,7 @@
 """`balance`."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -101,12 +101,18 @@ def _appended(
     columns: dict[Hashable, pd.Series[Any]] = {
         name: _extended(frame[name], added.get(name, [None] * len(new))) for name in frame.columns
     }
-    for name, filler, dtype in [
-        (lineage.origin, REAL, "str"),
-        (lineage.parent, None, "Int64"),
-        (lineage.check, None, "str"),
-    ]:
-        columns.setdefault(name, pd.Series([filler] * len(frame) + added[name], dtype=dtype))
+    blank = [None] * len(frame)
+    origins = lineage.origins(frame) if dataset.lineage else [REAL] * len(frame)
+    fillers: list[tuple[Hashable, Sequence[Any], str]] = [
+        (lineage.origin, origins, "str"),
+        (lineage.parent, blank, "Int64"),
+        (lineage.check, blank, "str"),
+    ]
+    for name, filler, dtype in fillers:
+        columns.setdefault(name, pd.Series([*filler, *added[name]], dtype=dtype))
+    written = {str(value): value for value in dataset.values.values() if type(value) is int}
+    if not dataset.table.typed and set(columns[dataset.label_column]) <= set(written):
+        columns[dataset.label_column] = columns[dataset.label_column].map(written)
     if recipe.data.label_map:
         classes: list[Any] = [None] * len(frame) + [dataset.values[label] for label in new["label"]]
         for row in dataset.supplied:

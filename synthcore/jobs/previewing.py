@@ -7,8 +7,8 @@ from synthcore.data.dataset import load_dataset, require_classes
 from synthcore.data.reading import Source
 from synthcore.jobs.sessions import open_session
 from synthcore.registry.assembly import RecipeSource, assemble
+from synthcore.registry.guards import blaming
 from synthcore.registry.plans import Job
-from synthcore.session import blaming
 from synthcore.synthesis.quotas import rows_wanted
 from synthcore.synthesis.steps import apply_steps, in_stage, prepare_sources
 

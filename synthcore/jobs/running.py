@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from synthcore.contracts import Progress, no_progress
 from synthcore.data.dataset import load_dataset, load_second, require_classes, unused_mappings
@@ -23,6 +23,7 @@ from synthcore.jobs.sessions import open_session, usage_notes
 from synthcore.registry.assembly import RecipeSource, assemble
 from synthcore.registry.recipe import Recipe
 from synthcore.registry.recipe_file import recipe_toml
+from synthcore.registry.settings import Data
 from synthcore.synthesis.provenance import drafts_frame, kept_rows
 from synthcore.text.language import mostly_foreign
 from synthcore.training.arms import plan_arms
@@ -118,7 +119,16 @@ def run(
         planned.data, dataset, held_out
     )
     if held_out:
-        results["evaluation"]["test_skipped"] = held_out.skipped
+        text, label = str(held_out.text_column), str(held_out.label_column)
+        results["evaluation"]["test"] = {
+            "text_column": text,
+            "label_column": label,
+            "skipped": held_out.skipped,
+        }
+        if (text, label) != (resolved.data.text, resolved.data.label):
+            results["notes"].append(
+                f"Test file: took texts from {text!r} and labels from {label!r}."
+            )
         results["notes"] += [f"Test file: {note}" for note in reading_notes(held_out)]
         if held_out.supplied:
             results["notes"].append(
@@ -126,8 +136,13 @@ def run(
             )
     frames = list(comparison.generated.values()) or [drafts_frame([], "").assign(parent_text=None)]
     synthetic = pd.concat(frames, ignore_index=True).rename_axis("id")
+    predicting = evolve(resolved, data=Data(descriptions=resolved.data.descriptions))
     model = Model(
-        resolved, comparison.pipeline, comparison.offsets, dataset.values, str(dataset.text_column)
+        predicting,
+        comparison.pipeline,
+        comparison.offsets,
+        dataset.values,
+        str(dataset.text_column),
     )
     return Run(results, model, resolved, synthetic)
 

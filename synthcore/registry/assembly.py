@@ -14,7 +14,7 @@ from synthcore.registry.recipe import Recipe, as_quota_table
 from synthcore.registry.recipe_file import read_recipe_table
 from synthcore.registry.settings import Data
 
-RecipeSource: TypeAlias = Recipe | str | PathLike[str] | None
+RecipeSource: TypeAlias = Recipe | Mapping[str, Any] | str | PathLike[str] | None
 
 _PARTS = {option.name: option for option in options_of(Recipe)}
 _DATA = [option.name for option in options_of(Data)]
@@ -40,10 +40,18 @@ def assemble(
     A choice is a part of the recipe, an option of its `data`, or one component, as in
     `generator="eda"`. A choice of None is no choice.
     """
-    if isinstance(base, Recipe) or base is None:
+    if isinstance(base, Recipe | Mapping) or base is None:
         table = {key: value for key, value in as_table(base).items() if value is not None}
     else:
         table = read_recipe_table(Path(base))
+    effort = (choices or {}).get("effort")
+    if effort not in (None, "quick", table.get("effort")) and table.get("classifiers"):
+        raise RecipeError(
+            "The recipe names its learners, so --effort would change nothing. "
+            "Remove its encoders and classifiers, or leave out --effort."
+        )
+    if any((choices or {}).get(key) is not None for key in ("filter", "filters")):
+        table.pop("word_edit_filters", None)
     for key, value in (choices or {}).items():
         if value is not None:
             _choose(table, key, value)
@@ -54,6 +62,7 @@ def assemble(
     fill_defaults(table, job, english)
     for path in [path for path in settings if path not in _PARTS]:
         override(table, path, settings[path])
+    table["quota"] = as_quota_table(table.get("quota", {}))
     recipe = construct(Recipe, table, "recipe")
     if job != "inspect":
         check_recipe(recipe, job, dry_run)
@@ -62,6 +71,7 @@ def assemble(
 
 def _choose(table: dict[str, Any], key: str, value: Any) -> None:
     if key in _DATA:
+        value = str(value) if key in ("text", "label", "group") else value
         table["data"] = as_table(table.get("data")) | {key: value}
     elif key in _SINGULAR:
         table[f"{key}s"] = value if isinstance(value, list | tuple) else [value]

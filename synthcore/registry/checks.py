@@ -1,6 +1,7 @@
 """What makes a recipe unworkable, found before any work or spending."""
 
 from synthcore.contracts import PluginError, RecipeError, traits
+from synthcore.registry.guards import run_check
 from synthcore.registry.options import name_of
 from synthcore.registry.plans import Job
 from synthcore.registry.recipe import Recipe
@@ -33,8 +34,8 @@ def check_recipe(recipe: Recipe, job: Job, dry_run: bool) -> None:
         keyed = kind == "language-model" or getattr(component, "language_model", None)
         # Screening checks each learner in its turn, and goes on without one that cannot work.
         later = recipe.evaluation.screen and kind in ("encoder", "classifier")
-        if (check := getattr(component, "check", None)) and not (later or (dry_run and keyed)):
-            check()
+        if not (later or (dry_run and keyed)):
+            run_check(kind, component)
 
 
 def _check_learners(recipe: Recipe) -> None:

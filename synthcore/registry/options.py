@@ -18,7 +18,7 @@ from synthcore.registry.catalog import catalog
 T = TypeVar("T")
 
 REQUIRED = inspect.Parameter.empty
-_OPAQUE = "<a Python object>"
+OPAQUE = "<a Python object>"
 _KIND_OF = {kind.protocol: name for name, kind in KINDS.items()}
 _PLAIN = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 
@@ -112,8 +112,10 @@ def name_of(kind: str, built: object) -> str:
 def convert(value: Any, annotation: Any, path: str) -> Any:
     """Check a value against its option's type, and build whatever it describes."""
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
-    if isinstance(value, str) and value == _OPAQUE:
-        raise RecipeError(f"{path} was a Python object, which TOML cannot hold. Set it in Python.")
+    if isinstance(value, str) and value == OPAQUE:
+        raise RecipeError(
+            f"{path} was a Python object, or was not kept as an attribute, so it cannot be rebuilt."
+        )
     if origin in (Union, UnionType):
         return _convert_either(value, arguments, path)
     if origin in _KIND_OF:
@@ -148,12 +150,21 @@ def convert(value: Any, annotation: Any, path: str) -> Any:
     return value
 
 
+def values_of(built: object) -> dict[str, Any]:
+    """An object's options. One that it does not keep under its own name is marked as unknown."""
+    return {
+        own.name: getattr(built, own.name, getattr(built, f"_{own.name}", OPAQUE))
+        for own in options_of(type(built))
+    }
+
+
 def to_table(built: object) -> dict[str, Any]:
     """An object's options as plain values, leaving out those that are None."""
+    values = values_of(built)
     return {
-        option.name: to_plain(value, option.annotation)
+        option.name: to_plain(values[option.name], option.annotation)
         for option in options_of(type(built))
-        if (value := getattr(built, option.name, None)) is not None
+        if values[option.name] is not None
     }
 
 
@@ -171,10 +182,10 @@ def to_plain(value: Any, annotation: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(key): to_plain(item, annotation) for key, item in value.items()}
     if isinstance(value, tuple | list):
-        return [_OPAQUE if item is None else to_plain(item, annotation) for item in value]
+        return [OPAQUE if item is None else to_plain(item, annotation) for item in value]
     if kind := kind_within(annotation):
         return component_table(kind, value)
-    return to_table(value) if attrs.has(type(value)) else _OPAQUE
+    return to_table(value) if attrs.has(type(value)) else OPAQUE
 
 
 def kind_within(annotation: Any) -> str | None:

@@ -1,11 +1,19 @@
 """`--set path.to.option=value`, applied to a recipe's table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from synthcore.contracts import RecipeError, suggest
 from synthcore.registry.catalog import catalog
-from synthcore.registry.options import REQUIRED, Option, Typed, expand_name, kind_within, options_of
+from synthcore.registry.options import (
+    REQUIRED,
+    Option,
+    Typed,
+    expand_name,
+    kind_within,
+    options_of,
+    values_of,
+)
 from synthcore.registry.recipe import Recipe
 
 _PARTS = {option.name: option for option in options_of(Recipe)}
@@ -29,8 +37,7 @@ def as_table(item: Any, kind: str | None = None) -> dict[str, Any]:
         raise RecipeError(f"Expected a {kind or 'table'}, not {item!r}.")
     cls = item if isinstance(item, type) else type(item)
     table = {"name": catalog().name_of(kind, cls)} if kind else {}
-    held = [] if item is cls else [own.name for own in options_of(cls) if hasattr(item, own.name)]
-    return table | {name: getattr(item, name) for name in held}
+    return table if item is cls else table | values_of(item)
 
 
 def override(table: dict[str, Any], path: str, value: Any) -> None:
@@ -44,10 +51,10 @@ def override(table: dict[str, Any], path: str, value: Any) -> None:
         _assign(table, _PARTS, path, value)
         return
     name, _, rest = (rest if head in _PARTS else path).partition(".")
-    found = list(_components(table, {head: _PARTS[head]} if head in _PARTS else _PARTS))
-    named = [(own, options) for own, options in found if own["name"] == name]
+    present: list[str] = []
+    named = _opened(table, {head: _PARTS[head]} if head in _PARTS else _PARTS, name, present)
     if not named:
-        hint = suggest(name, [*(own["name"] for own, _ in found), *_PARTS])
+        hint = suggest(name, [*present, *_PARTS])
         raise RecipeError(f"--set {path}: the recipe has no part or component {name!r}. {hint}")
     if not rest:
         raise RecipeError(f"--set {path} names no option. See `synthcore plugins {name}`.")
@@ -62,18 +69,27 @@ def _options(kind: str | None, table: dict[str, Any]) -> dict[str, Option]:
     return {option.name: option for option in options_of(catalog().find(kind, table["name"]).cls)}
 
 
-def _components(
-    table: dict[str, Any], options: dict[str, Option]
-) -> Iterator[tuple[dict[str, Any], dict[str, Option]]]:
-    """Each component in a table, at any depth, turned into a table in its place."""
+def _opened(
+    table: dict[str, Any], options: dict[str, Option], name: str, present: list[str]
+) -> list[tuple[dict[str, Any], dict[str, Option]]]:
+    """Turn each component of this name, at any depth, into a table in its place.
+
+    Other components stay the objects that they are. Their names go into `present`.
+    """
+    found = []
     for key, option in options.items():
         if (kind := kind_within(option.annotation)) and (held := table.get(key)):
             several = isinstance(held, list | tuple)
-            tables = [as_table(item, kind) for item in (held if several else [held])]
-            table[key] = tables if several else tables[0]
-            for own in filter(lambda own: "name" in own, tables):
-                yield own, _options(kind, own)
-                yield from _components(own, _options(kind, own))
+            items = list(held) if several else [held]
+            for position, item in enumerate(items):
+                own = as_table(item, kind)
+                present.append(str(own.get("name")))
+                within = [(own, _options(kind, own))] if own.get("name") == name else []
+                if within := within + _opened(own, _options(kind, own), name, present):
+                    items[position] = own
+                    found += within
+            table[key] = items if several else items[0]
+    return found
 
 
 def _assign(table: dict[str, Any], options: dict[str, Option], path: str, value: Any) -> None:

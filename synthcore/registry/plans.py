@@ -61,7 +61,8 @@ def _add_installed_learners(table: dict[str, Any], english: bool) -> None:
     if effort == "max" and _installed("lora"):
         table["classifiers"] = ["linear", pretrained("lora")]
     if "encoders" in table or "classifiers" in table:
-        table["evaluation"] = as_table(table.get("evaluation")) | {"screen": True}
+        evaluation = as_table(table.get("evaluation"))
+        table["evaluation"] = evaluation | {"screen": evaluation.get("screen") is not False}
 
 
 def _any_takes_vectors(classifiers: Any) -> bool:

@@ -36,7 +36,7 @@ class Data:
 class Quota:
     """How many rows to add. By default, enough to bring each class up to the largest."""
 
-    grow: float | None = field(default=None, validator=optional(gt(0)))
+    grow: float | None = field(default=None, validator=[optional(gt(0.0)), optional(le(1e6))])
     """Add this share of each class's own size, but stop at the size of the largest."""
     counts: dict[str, int] = field(
         factory=dict, converter=_text_keys, validator=deep_mapping(instance_of(str), ge(0))
@@ -82,5 +82,5 @@ class Evaluation:
     """How many of the training folds take a turn as validation rows."""
     seeds: int | None = field(default=None, validator=optional([ge(1), le(20)]))
     """How many times the two arms of the verdict are trained."""
-    screen: bool = False
+    screen: bool | None = None
     """Try each learner with class weights alone, and the other arms under the best one only."""

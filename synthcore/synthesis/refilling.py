@@ -12,8 +12,9 @@ from attrs import evolve, frozen
 
 from synthcore.contracts import Context, Draft, Filter, Generator, Rows
 from synthcore.data.cells import cell_text
+from synthcore.registry.guards import ContractError, blaming
 from synthcore.registry.options import name_of
-from synthcore.session import ContractError, Session, blaming
+from synthcore.session import Session
 from synthcore.synthesis.gate import Gate
 from synthcore.synthesis.provenance import OVER_QUOTA, drafts_frame, kept_rows
 

@@ -6,9 +6,10 @@ from attrs import evolve
 
 from synthcore.contracts import DataError, Rows, Step, traits
 from synthcore.data.dataset import take_rows
+from synthcore.registry.guards import blaming, require_length
 from synthcore.registry.options import name_of
 from synthcore.registry.recipe import Recipe
-from synthcore.session import Session, blaming, require_length
+from synthcore.session import Session
 
 
 def resolve_steps(recipe: Recipe, session: Session) -> Recipe:

@@ -44,10 +44,11 @@ def plan_arms(recipe: Recipe, supplied: set[str]) -> list[Arm]:
     """Every arm, the simpler first. `supplied` has the origins of the file's own synthetic rows."""
     plain = Treatment("none")
     generators = list(recipe.generators or ())
-    if (
-        "duplicate" in recipe.remedies
-        and (copier := build("generator", "duplicate")) not in generators
-    ):
+    wanted: set[str] = set(recipe.remedies)
+    if supplied or recipe.augmenters or any(traits(one).style != "copy" for one in generators):
+        # Synthetic arms get weights, offsets and more rows, so some rival must have them too.
+        wanted |= {"weights", "duplicate"}
+    if "duplicate" in wanted and (copier := build("generator", "duplicate")) not in generators:
         generators.append(copier)
     generators.sort(key=lambda generator: traits(generator).style != "copy")
     remedies = {
@@ -57,7 +58,7 @@ def plan_arms(recipe: Recipe, supplied: set[str]) -> list[Arm]:
         "undersample": Treatment("undersample"),
     }
     ways: list[tuple[str, Treatment, bool]] = [
-        (name, way, False) for name, way in remedies.items() if name in recipe.remedies
+        (name, way, False) for name, way in remedies.items() if name in wanted
     ]
     ways += [
         (name_of("generator", one), Treatment("generate", one), traits(one).style != "copy")

@@ -1,15 +1,14 @@
 """A trained model as users hold it."""
 
-from collections.abc import Iterable, Sequence
-from os import PathLike
-from typing import Any
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from synthcore.contracts import Floats, Progress, no_progress
-from synthcore.data.cells import cell_text
+from synthcore.contracts import DataError, Floats, Progress, no_progress
 from synthcore.data.columns import find_text_like, named_column
 from synthcore.data.dataset import read_texts
 from synthcore.data.labels import Label
@@ -17,11 +16,12 @@ from synthcore.data.lineage import free_prefix
 from synthcore.data.reading import Source, read_table
 from synthcore.llm import Runtime
 from synthcore.registry.recipe import Recipe
-from synthcore.registry.settings import Data
 from synthcore.session import Session
 from synthcore.synthesis.steps import apply_steps, in_stage
 from synthcore.training.offsets import apply_offsets
 from synthcore.training.pipeline import Pipeline
+
+Inputs: TypeAlias = Source | Iterable[str] | Iterable[Mapping[str, Any]]
 
 _BATCH = 4_096
 
@@ -30,7 +30,7 @@ _BATCH = 4_096
 class Model:
     """Text steps, a fitted pipeline and decision offsets, with the labels in the user's own type.
 
-    Of `recipe`, prediction uses the steps, and the language model and limits that they need.
+    `recipe` has the steps, and the language model and limits that they need.
     """
 
     recipe: Recipe
@@ -47,54 +47,20 @@ class Model:
         """The labels, in the order of `predict_proba`'s columns."""
         return list(self.values.values())
 
-    def predict_proba(self, texts: Iterable[str], progress: Progress = no_progress) -> Floats:
-        """One row of probabilities for each text. The largest is the prediction."""
-        return self._probabilities(texts, progress)[0]
-
-    def _probabilities(
-        self, texts: Iterable[str], progress: Progress
-    ) -> tuple[Floats, dict[str, Any]]:
-        recipe = self.recipe
-        cleaned = [cell_text(text) for text in ([texts] if isinstance(texts, str) else texts)]
-        steps = [
-            s for early in (True, False) for s in in_stage(recipe.steps, before_generation=early)
-        ]
-        probabilities = np.empty((len(cleaned), len(self.values)))
-        with (
-            Runtime(recipe.llm, recipe.limits, progress=progress) as llm,
-            progress("Predicting", len(cleaned)) as advance,
-        ):
-            session = Session(recipe.seed, llm, progress, recipe.data.descriptions)
-            for start in range(0, len(cleaned), _BATCH):
-                batch = apply_steps(steps, cleaned[start : start + _BATCH], session)
-                found = self.pipeline.probabilities(self.pipeline.inputs(batch, session), session)
-                probabilities[start : start + _BATCH] = apply_offsets(found, self.offsets)
-                advance(len(batch))
-        return probabilities, llm.usage()
+    def predict_proba(
+        self, data: Inputs, *, progress: Progress = no_progress, **reading: Any
+    ) -> Floats:
+        """One row of probabilities for each of `predict`'s inputs."""
+        return self._probabilities(self._read(data, reading)[1], progress)[0]
 
     def predict(
-        self, data: Source | Sequence[str], *, progress: Progress = no_progress, **reading: Any
+        self, data: Inputs, *, progress: Progress = no_progress, **reading: Any
     ) -> pd.DataFrame:
         """Every row of a table, a file or a list of texts, with `prediction` and `p_LABEL` added.
 
         `reading` takes `text`, `encoding`, `separator`, `header` and `sheet`.
         """
-        if not isinstance(data, pd.DataFrame | str | PathLike):
-            data = pd.DataFrame(
-                {self.text_column: data if isinstance(data, pd.Series) else list(data)}
-            )
-        options = Data(**reading)
-        if isinstance(data, pd.DataFrame) and data.empty:
-            frame, texts, facts = data, [], {}
-        else:
-            table = read_table(data, evolve(options, text=options.text or self.text_column))
-            column = (
-                named_column(table, options.text)
-                if options.text
-                else find_text_like(table, self.text_column)
-            )
-            frame, texts = table.frame, read_texts(table, column)
-            facts = {"text_column": str(column), "notes": list(table.notes)}
+        frame, texts, facts = self._read(data, reading)
         (probabilities, usage), classes = self._probabilities(texts, progress), self.classes
         added: dict[str, Any] = {"prediction": [classes[i] for i in probabilities.argmax(axis=1)]}
         added |= {f"p_{name}": probabilities[:, i] for i, name in enumerate(self.values)}
@@ -102,3 +68,47 @@ class Model:
         predicted = pd.concat([frame, new], axis=1)
         predicted.attrs["synthcore"] = facts | {"empty_texts": texts.count(""), "usage": usage}
         return predicted
+
+    def _read(
+        self, data: Any, reading: dict[str, Any]
+    ) -> tuple[pd.DataFrame, list[str], dict[str, Any]]:
+        if isinstance(data, str) and not os.path.exists(data) and " " in data:  # noqa: PTH110
+            raise DataError(f"There is no file {data[:80]!r}. If that is a text, put it in a list.")
+        if not isinstance(data, pd.DataFrame | str | os.PathLike):
+            data = pd.DataFrame(data if isinstance(data, pd.Series | Mapping) else list(data))
+            if data.shape[1] <= 1:
+                data = data.reindex(columns=data.columns.tolist() or [0]).set_axis(
+                    [self.text_column], axis=1
+                )
+        if isinstance(data, pd.DataFrame) and data.empty:
+            return data, [], {}
+        options = evolve(self.recipe.data, **{k: v for k, v in reading.items() if v is not None})
+        table = read_table(data, evolve(options, text=options.text or self.text_column))
+        column = (
+            named_column(table, str(options.text))
+            if options.text is not None
+            else find_text_like(table, self.text_column)
+        )
+        return (
+            table.frame,
+            read_texts(table, column),
+            {"text_column": str(column), "notes": list(table.notes)},
+        )
+
+    def _probabilities(self, texts: list[str], progress: Progress) -> tuple[Floats, dict[str, Any]]:
+        recipe = self.recipe
+        steps = [
+            s for early in (True, False) for s in in_stage(recipe.steps, before_generation=early)
+        ]
+        probabilities = np.empty((len(texts), len(self.values)))
+        with (
+            Runtime(recipe.llm, recipe.limits, progress=progress) as llm,
+            progress("Predicting", len(texts)) as advance,
+        ):
+            session = Session(recipe.seed, llm, progress, recipe.data.descriptions)
+            for start in range(0, len(texts), _BATCH):
+                batch = apply_steps(steps, texts[start : start + _BATCH], session)
+                found = self.pipeline.probabilities(self.pipeline.inputs(batch, session), session)
+                probabilities[start : start + _BATCH] = apply_offsets(found, self.offsets)
+                advance(len(batch))
+        return probabilities, llm.usage()

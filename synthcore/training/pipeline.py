@@ -8,7 +8,8 @@ from attrs import frozen
 from scipy import sparse
 
 from synthcore.contracts import Encoder, FittedClassifier, FittedEncoder, Floats, Ints, Vectors
-from synthcore.session import ContractError, Session, blaming, require_length
+from synthcore.registry.guards import ContractError, blaming, require_length
+from synthcore.session import Session
 from synthcore.training.arms import Learner
 from synthcore.vectors import take_columns
 

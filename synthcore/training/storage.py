@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from synthcore.contracts import DataError, RecipeError, SynthcoreError, traits
+from synthcore.contracts import DataError, PluginError, RecipeError, SynthcoreError, traits
 from synthcore.registry.assembly import assemble
-from synthcore.registry.options import component, component_table, to_table
-from synthcore.session import blaming
+from synthcore.registry.guards import blaming
+from synthcore.registry.options import OPAQUE, component, component_table, to_table
 from synthcore.training.arms import Learner
 from synthcore.training.model import Model
 from synthcore.training.pipeline import Pipeline
@@ -50,7 +50,12 @@ def save_model(model: Model, folder: Path) -> None:
             if path.is_file()
         },
     }
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+    if OPAQUE in (written := json.dumps(manifest, indent=2)):
+        raise PluginError(
+            f"The model {learner.name} could not be loaded again. Each option of its components "
+            "must be a plain value, kept in an attribute of the same name."
+        )
+    (folder / MANIFEST).write_text(written, encoding="utf-8")
 
 
 def load_model(path: Path, choices: dict[str, Any], settings: dict[str, Any]) -> Model:
@@ -96,7 +101,7 @@ def _build(
         command = f"--llm {llm['name']}" + (f":{llm['model']}" if "model" in llm else "")
         command += f" --set llm.base_url={llm['base_url']}" if "base_url" in llm else ""
         raise RecipeError(
-            f"This model sends each text to a hosted language model. To allow that, name it: {command}"
+            f"This model sends each text to a hosted language model. To allow it: {command}"
         )
     recipe = assemble("predict", None, saved | given, settings)
     fitted = {}

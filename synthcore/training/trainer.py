@@ -9,8 +9,9 @@ from attrs import evolve, field, frozen
 
 from synthcore.contracts import Examples, FittedEncoder, Floats, Ints, Rows, Vectors, traits
 from synthcore.data.dataset import Supplied
+from synthcore.registry.guards import ContractError, blaming, require_length
 from synthcore.registry.recipe import Recipe
-from synthcore.session import ContractError, Session, blaming, require_length
+from synthcore.session import Session
 from synthcore.synthesis.gate import Gate, filters_for
 from synthcore.synthesis.provenance import kept_rows
 from synthcore.synthesis.quotas import rows_wanted

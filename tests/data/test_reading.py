@@ -12,6 +12,7 @@ import synthcore
 from synthcore import Data
 from synthcore.contracts import DataError
 from synthcore.data.dataset import load_dataset
+from synthcore.data.reading import read_table
 
 ROWS = [
     (f"{opening} {ending}", label)
@@ -78,6 +79,9 @@ SPELLINGS = {
     "sep.csv": "sep=;\r\n" + delimited(delimiter=";"),
     "title.csv": "Customer reviews\n\n" + delimited(),
     "export.csv": "Exported,2026-01-01\nBy,the survey team\n" + delimited(header=("Said", "Mood")),
+    "joined.csv": delimited(ROWS[:7]) + delimited(ROWS[7:]),
+    "numbered.csv": delimited(header=(0, 1)),
+    "columns.json": pd.DataFrame(RECORDS).to_json(),
     "gaps.csv": delimited([*ROWS[:3], (), ("", ""), ("  ",), *ROWS[3:], ("", "")]),
     "headerless.csv": delimited([(label, text) for text, label in ROWS], header=None),
     "nameless.csv": delimited([(i, "x", *r) for i, r in enumerate(ROWS)], ("", "a", "b", "c")),
@@ -186,3 +190,38 @@ def test_a_misspelt_column_gets_the_nearest(read):
 )
 def test_public_files_as_published(public_data, name, rows):
     assert synthcore.inspect(public_data / "as-published" / name)["rows"] == rows
+
+
+def test_a_title_with_a_number_does_not_pass_for_a_row(read):
+    rows = [(text, str(int(label == "good"))) for text, label in ROWS]
+    assert pairs(read("Exported,2024\n" + delimited(rows))) == rows
+
+
+def test_backslashed_quotes_leave_other_backslashes_alone(read):
+    dataset = read('text,label\n"a \\"b\\", c",x\n"C:\\new and \\o/",y\n')
+    assert dataset.rows.texts == ('a "b", c', "C:\\new and \\o/")
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "lines"),
+    [
+        (
+            "a.csv",
+            "name,answer",
+            [f"{c}an,{'Content' if c == 'e' else c + ' was ok'}" for c in "abcdefg"],
+        ),
+        (
+            "a.csv",
+            "Timestamp,How was it?",
+            [f"2026-01-0{i} 10:00,it was {i} of 9" for i in range(1, 9)],
+        ),
+        ("a.csv", "text", ["Well, it was slow", "Honestly, the audio cut out", "Yes, I would"]),
+        ("a.txt", None, ["Sorry, but this was dull"]),
+        ("a.txt", None, ['"Best ever', "Too slow", 'Tiny on my 13"', "Fine"]),
+    ],
+)
+def test_files_without_labels_lose_no_row_and_no_word(tmp_path, name, header, lines):
+    (tmp_path / name).write_text("\n".join([header, *lines] if header else lines))
+    frame = read_table(tmp_path / name, Data()).frame
+    assert [",".join(row) for row in frame.to_numpy()] == lines
+    assert frame.shape[1] == (header or "").count(",") + 1

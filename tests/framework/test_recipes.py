@@ -7,6 +7,7 @@ import synthcore
 from synthcore import Quota, Recipe
 from synthcore.builtin.eda import Eda
 from synthcore.builtin.linear import Linear
+from synthcore.builtin.quality.negation import Negation
 from synthcore.contracts import RecipeError
 from synthcore.registry.assembly import assemble
 from synthcore.registry.overrides import parse_setting
@@ -97,3 +98,23 @@ def test_vectors_in_front_of_a_text_classifier_are_refused_before_any_work():
     with pytest.raises(RecipeError, match=r"'smote' makes vectors.*'reader' reads text"):
         synthcore.run("no-such-file.csv", augmenter="smote", classifier=Reader)
     assert with_settings(classifier=Reader).augmenters == ()
+
+
+def test_a_setting_leaves_other_objects_as_they_are_and_never_resets_an_option():
+    class Tag:
+        generate = None
+
+        def __init__(self, suffix="default", times=1):
+            self.ending, self.times = suffix, times
+
+    mine = Tag("mine")
+    assert with_settings("linear.c=1", generator=mine).generators[0] is mine
+    with pytest.raises(RecipeError, match=r"tag\.suffix"):
+        with_settings("tag.times=2", generator=mine)
+
+
+def test_choices_override_a_resolved_recipe_or_are_refused():
+    resolved = with_settings()
+    assert assemble("run", resolved, {"filter": "negation"}).word_edit_filters == (Negation(),)
+    with pytest.raises(RecipeError, match="would change nothing"):
+        assemble("run", resolved, {"effort": "max"})

@@ -40,6 +40,10 @@ def test_parents_may_be_texts_or_absent_or_come_from_balance(real):
     expected = synthcore.audit(real, new[["text", "label", "parent"]]).overlap.tolist()
     assert min(expected) == 1
     assert synthcore.audit(real, balanced).overlap.tolist() == expected
+    assert synthcore.audit(real.sort_values("label"), new).overlap.tolist() == expected
+    beside = by_text.rename(columns={"text": "paraphrase", "made_from": "text"})
+    assert synthcore.audit(real, beside, parent="text").diversity.min() > 0
+    assert synthcore.audit(real, beside, parent="text").overlap.tolist() == expected
     assert synthcore.audit(real, by_text, parent="made_from").overlap.tolist() == expected
     assert synthcore.audit(real, new[["text", "label"]]).overlap.isna().all()
     with pytest.raises(DataError, match="parent 999"):

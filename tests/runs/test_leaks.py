@@ -7,7 +7,7 @@ from attrs import field, frozen
 
 import synthcore
 from synthcore.builtin.tfidf import Tfidf
-from synthcore.contracts import Draft, pick_parents
+from synthcore.contracts import DataError, Draft, pick_parents
 from synthcore.text import split_key
 
 
@@ -119,10 +119,37 @@ def test_the_same_file_without_its_lineage_would_leak(make_rows):
     assert run.results["estimate"]["macro_f1"] > 0.7
 
 
-def test_a_balanced_file_is_recognised_by_its_origins_alone(make_rows):
-    balanced = synthcore.balance(make_rows({"a": 30, "b": 10}))[["text", "label", "origin"]]
-    assert synthcore.inspect(balanced)["synthetic_rows"] == 20
-    assert synthcore.inspect(balanced.assign(origin=["real", "JFK"] * 30))["synthetic_rows"] == 0
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda rows: rows[["text", "label", "origin"]],
+        lambda rows: rows.drop(columns="origin"),
+        lambda rows: rows.rename(columns={"origin": "source", "parent_check": "x"}),
+        lambda rows: rows[["text", "label", "origin"]].rename(columns={"origin": "origin_x"}),
+        lambda rows: rows[["text", "label", "origin"]].replace("real", None),
+        lambda rows: rows.drop(columns="parent_check").replace("eda", "uninstalled"),
+    ],
+)
+def test_a_balanced_file_is_recognised_by_whatever_marks_are_left(make_rows, edit):
+    edited = edit(synthcore.balance(make_rows({"a": 30, "b": 10})))
+    assert synthcore.inspect(edited)["synthetic_rows"] == 20
+    assert synthcore.inspect(synthcore.balance(edited, quota="b=2"))["synthetic_rows"] == 22
+
+
+def test_a_users_own_origins_are_not_taken_for_ours(make_rows):
+    frame = make_rows({"a": 30, "b": 10}).assign(origin=["real", "fake"] * 20, parent=range(40))
+    assert synthcore.inspect(frame, label="label")["synthetic_rows"] == 0
+
+
+def test_a_test_file_is_held_to_the_group_column_and_its_labels_are_not_guessed(make_rows):
+    train = make_rows({"a": 40, "b": 20}).assign(user=range(60))
+    test = make_rows({"a": 5, "b": 5}, seed=1).assign(user=range(10))
+    run, _ = spied(train, test=test[["user", "label", "text"]], group="3")
+    assert run.results["data"]["skipped"] == {"same group as a test row": 10}
+    with pytest.raises(DataError, match="lacks the group column"):
+        spied(train, test=test.drop(columns="user"), group="user")
+    with pytest.raises(DataError, match="any of 'truth', 'sentiment'"):
+        spied(train, test=test.rename(columns={"label": "truth"}).assign(sentiment=list("ab") * 5))
 
 
 def test_permuted_test_labels_change_no_choice_and_no_prediction(make_rows, tmp_path):

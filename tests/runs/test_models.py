@@ -57,3 +57,18 @@ def test_a_saved_model_sends_no_text_to_a_hosted_model_that_the_user_did_not_nam
         synthcore.load(tmp_path / "r")
     synthcore.load(tmp_path / "r", llm="remote").predict(["a new text"])
     assert "a new text" in prompts[-1]
+
+
+def test_every_shape_of_input_gives_the_same_probabilities(saved):
+    _, model, texts = saved
+    frame = texts.to_frame()
+    for shape in (
+        frame,
+        frame.to_numpy(),
+        frame.to_dict("list"),
+        frame.to_dict("records"),
+        iter(texts),
+    ):
+        assert (model.predict_proba(shape) == model.predict_proba(list(texts))).all()
+    with pytest.raises(DataError, match="put it in a list"):
+        model.predict("one bare text")

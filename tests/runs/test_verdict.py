@@ -124,3 +124,10 @@ def test_the_bootstrap_has_the_true_spread_and_copies_do_not_narrow_it():
     assert samples.mean() == pytest.approx(
         metrics.f1_score(labels, predicted, average="macro"), abs=0.005
     )
+
+
+def test_a_synthetic_arm_always_has_rivals_with_the_same_tuning(make_rows):
+    run = synthcore.run(
+        make_rows({"a": 30, "b": 9}), effort="quick", remedies=["untouched"], generator="eda"
+    )
+    assert list(run.arms.index) == ["untouched", "weights", "duplicate", "eda"]

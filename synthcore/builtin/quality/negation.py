@@ -1,6 +1,7 @@
 """The check for a lost or added negation."""
 
 import re
+from itertools import takewhile
 from typing import ClassVar
 
 from attrs import frozen
@@ -9,8 +10,9 @@ from synthcore.contracts import Candidates, Context, Reject, Rows
 
 _CLAUSE_END = re.compile(r"[.,;:!?()\n]+|\b(?:but|because|although|though|however)\b", re.I)
 _IMPLIED = re.compile(
-    r"lack\w*|fail\w*|refus\w*|unable|impossible|unlikely|stopp?\w*|miss\w*|avoid\w*|zero|little"
-    r"|less|few|poor\w*|hard|difficult|wish\w*|could|should|need\w*|yet|still|against|far|doubt\w*"
+    r"\b(?:lack\w*|fail\w*|refus\w*|unable|impossible|unlikely|stopp?\w*|miss\w*|avoid\w*|zero"
+    r"|little|less|few|poor\w*|hard|difficult|wish\w*|need\w*|against|doubt\w*|yet to|far from"
+    r"|waiting|(?:could|should)(?:'ve| have| be| use))\b"
 )
 _FILLERS = frozenset(
     """a an the to be been being is are was were am do does did have has had i we you it they he
@@ -31,37 +33,40 @@ class Negation:
     thread_safe: ClassVar[bool] = True
 
     def keep(self, candidates: Candidates, rows: Rows, context: Context) -> list[bool | Reject]:
-        verdicts: list[bool | Reject] = []
-        for text, label, parent in zip(
-            candidates.texts, candidates.labels, candidates.parents, strict=True
-        ):
-            if parent is None or rows.labels[parent] != label:
-                verdicts.append(True)
-            elif word := _only_denied_in(rows.texts[parent], text):
-                verdicts.append(Reject(f"lost the negation of {word!r}"))
-            elif word := _only_denied_in(text, rows.texts[parent]):
-                verdicts.append(Reject(f"added a negation of {word!r}"))
-            else:
-                verdicts.append(True)
-        return verdicts
+        rewrites = zip(candidates.texts, candidates.labels, candidates.parents, strict=True)
+        return [
+            parent is None or rows.labels[parent] != label or _compare(rows.texts[parent], text)
+            for text, label, parent in rewrites
+        ]
+
+
+def _compare(parent: str, text: str) -> bool | Reject:
+    from synthcore.text import count_negations
+
+    before, after = count_negations(parent), count_negations(text)
+    lost = _only_denied_in(parent, text) if before else None
+    added = _only_denied_in(text, parent) if after else None
+    # "I don't think it works" may become "I think it doesn't work": one side alone proves nothing.
+    if lost and (before > after or added):
+        return Reject(f"lost the negation of {lost!r}")
+    return Reject(f"added a negation of {added!r}") if added and after > before else True
 
 
 def _only_denied_in(first: str, second: str) -> str | None:
-    """A word that the first text negates and the second, with fewer negations, plainly asserts."""
-    from synthcore.text import count_negations, is_negation, words
+    """A word that the first text negates and the second plainly asserts."""
+    from synthcore.text import is_negation, words
 
-    if count_negations(first) <= count_negations(second):
-        return None
     asserted = set()
-    for clause in map(words, _CLAUSE_END.split(second)):
-        for word in clause:
-            asserted.add(_ENDING.sub("", word))
-            if is_negation(word) or _IMPLIED.fullmatch(word):
-                break
-    for clause in map(words, _CLAUSE_END.split(first)):
-        for i in [i for i, word in enumerate(clause) if is_negation(word)]:
-            after = [word for word in clause[i + 1 :] if word not in _FILLERS]
-            idiom = after[:1] in (["only"], ["wait"], ["doubt"])
-            if after and not idiom and _ENDING.sub("", after[0]) in asserted:
+    for clause in _CLAUSE_END.split(second):
+        plain = _IMPLIED.split(" ".join(words(clause)))[0].split()
+        asserted |= {_stem(word) for word in takewhile(lambda own: not is_negation(own), plain)}
+    for own in map(words, _CLAUSE_END.split(first)):
+        for i in [i for i, word in enumerate(own) if is_negation(word)]:
+            after = [word for word in own[i + 1 :] if word not in _FILLERS]
+            if after and after[0] not in ("only", "wait", "doubt") and _stem(after[0]) in asserted:
                 return after[0]
     return None
+
+
+def _stem(word: str) -> str:
+    return _ENDING.sub("", re.sub(r"ie[ds]$", "y", word))

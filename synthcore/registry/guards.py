@@ -1,0 +1,38 @@
+"""Calling a component so that its faults bear its name."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from synthcore.contracts import PluginError, SynthcoreError
+from synthcore.registry.options import name_of
+
+
+class ContractError(Exception):
+    """What a component returned is not what its kind promises."""
+
+
+@contextmanager
+def blaming(kind: str, component: object) -> Iterator[None]:
+    """Name the component whose call fails."""
+    try:
+        yield
+    except SynthcoreError:
+        raise
+    except Exception as error:
+        cause = error if isinstance(error, ContractError) else f"{type(error).__name__}: {error}"
+        raise PluginError(f"The {kind} {name_of(kind, component)!r} failed: {cause}") from error
+
+
+def require_length(values: Any, count: int, what: str) -> None:
+    """Raise unless there is one value for each input."""
+    found = values.shape[0] if hasattr(values, "shape") else len(values)
+    if found != count:
+        raise ContractError(f"it returned {found:,} {what} for {count:,} rows.")
+
+
+def run_check(kind: str, component: object) -> None:
+    """Call the component's `check`, if it has one."""
+    if check := getattr(component, "check", None):
+        with blaming(kind, component):
+            check()
