@@ -14,6 +14,8 @@ from synthcore.vectors import drop_unused_columns, stack_columns, stack_rows
 
 _PRIOR_ROWS = 2.0
 """Imagined rows per class that hold each n-gram, so that a rare one cannot lean far."""
+_WORD_SHARE = 0.7
+"""Of a vector's squared length. Cross-validation on training files favoured words."""
 _LEAN_FLOOR = 0.25
 _LEAN_CHUNK = 20_000
 
@@ -42,10 +44,11 @@ class TfidfModel:
         encoded = [sparse.csr_matrix((0, self.weights.size), dtype=np.float32)]
         for part in chunks(texts):
             blocks = _blocks(texts[part], self.words, self.characters)
-            for block, weights in zip(blocks, self.weights, strict=True):
+            shares = (_WORD_SHARE, 1 - _WORD_SHARE) if len(blocks) > 1 else (1.0,)
+            for block, weights, share in zip(blocks, self.weights, shares, strict=True):
                 block.data = (1 + np.log(block.data)) * weights[block.indices]
                 normalize(block, copy=False)
-                block.data *= len(blocks) ** -0.5
+                block.data *= share**0.5
             encoded.append(stack_columns(blocks))
         return stack_rows(encoded)
 

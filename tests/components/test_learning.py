@@ -9,7 +9,7 @@ from synthcore.builtin.linear import Linear
 from synthcore.builtin.smote import Smote
 from synthcore.builtin.tfidf import Tfidf
 from synthcore.contracts import Context, Examples, Rows
-from synthcore.text import exact_key, tokens
+from synthcore.text import exact_key
 from synthcore.training.offsets import apply_offsets, tune_offsets
 
 TEXTS = ["Good good course!", "", "a", "not good, not bad", "很好 很好 😀", "x y"]
@@ -20,7 +20,12 @@ def gram(matrix):
 
 
 def test_hashed_counts_equal_plain_counts():
-    words = CountVectorizer(tokenizer=tokens, token_pattern=None, ngram_range=(1, 3))
+    def phrases(text):
+        own = ngrams.marked_tokens(text)
+        found = [tuple(own[i : i + n]) for n in (1, 2, 3) for i in range(len(own) - n + 1)]
+        return found + [(first, "_", last) for first, last in zip(own, own[2:], strict=False)]
+
+    words = CountVectorizer(analyzer=phrases)
     assert (gram(ngrams.word_counts(TEXTS, 3)) == gram(words.fit_transform(TEXTS))).all()
 
     def runs(text):
@@ -70,3 +75,8 @@ def test_offsets_find_a_hidden_rare_class_and_leave_a_good_boundary_alone():
     timid = np.column_stack([1 - timid, timid])
     assert (apply_offsets(timid, tune_offsets(timid, labels)).argmax(1) == labels).all()
     assert not tune_offsets(np.eye(2)[labels] * 0.9 + 0.05, labels).any()
+
+
+def test_tokens_mark_negation_and_keep_only_the_shape_of_particulars():
+    marked = ngrams.marked_tokens("@Air it's not good, 5 or 250 http://a.b")
+    assert " ".join(marked) == "<start> @someone it's not <not>good , 5 or 000 http <end>"
