@@ -32,7 +32,7 @@ class Lora:
     )
     rank: int = field(default=16, validator=ge(1), metadata={"help": "The adapters' rank."})
     alpha: int = field(
-        default=64,
+        default=128,
         validator=ge(1),
         metadata={"help": "An adapter's output is multiplied by alpha / rank."},
     )
@@ -48,7 +48,7 @@ class Lora:
     learning_rate: float | None = field(
         default=None,
         validator=optional([gt(0), le(1)]),
-        metadata={"help": "Adam's peak rate. Unset: 5e-4 for lora, 5e-5 for full."},
+        metadata={"help": "Adam's peak rate. Unset: 3e-4 for lora, 5e-5 for full."},
     )
     schedule: Literal["linear", "constant"] = field(
         default="linear",
@@ -65,7 +65,7 @@ class Lora:
         validator=ge(1),
         metadata={"help": "Stop after this many epochs with no gain on the validation rows."},
     )
-    batch_size: int = field(default=32, validator=ge(1), metadata={"help": "Rows in each step."})
+    batch_size: int = field(default=16, validator=ge(1), metadata={"help": "Rows in each step."})
     dropout: float = field(
         default=0.0,
         validator=[ge(0), lt(1)],

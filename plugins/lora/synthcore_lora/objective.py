@@ -55,9 +55,10 @@ def _extra_column(train: Examples, name: str | None) -> list[str]:
     if name is None:
         return [""] * len(train)
     if name not in train.extras:
+        hint = f" {suggest(name, train.extras)}" if train.extras else ""
         raise RecipeError(
             f"extra_target is {name!r}, but training was given no such extra column. "
-            f"List it among the recipe's extra columns. {suggest(name, train.extras)}"
+            f"Add it to data.extras in the recipe.{hint}"
         )
     column = [value.strip() for value in train.extras[name]]
     if len(set(column) - {""}) < 2:

@@ -61,7 +61,7 @@ def tiny(checkpoint):
     """`tiny(kind, **options)`: a classifier that learns `reviews` in a moment."""
 
     def make(kind="distilbert", **options):
-        quick = {"epochs": 4, "batch_size": 16, "learning_rate": 3e-3, "precision": "fp32"}
+        quick = {"epochs": 4, "alpha": 64, "learning_rate": 3e-3, "precision": "fp32"}
         return Lora(model=checkpoint(kind), device="cpu", **quick | options)
 
     return make
