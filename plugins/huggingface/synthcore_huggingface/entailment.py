@@ -21,7 +21,7 @@ class Entailment(ModelOptions):
 
     model: str = model_option("cross-encoder/nli-deberta-v3-xsmall", "An NLI classifier")
     direction: Literal["both", "from-parent", "to-parent"] = field(
-        default="both",
+        default="from-parent",
         validator=in_(("both", "from-parent", "to-parent")),
         metadata={"help": "from-parent: nothing is added. to-parent: nothing is lost. Or both."},
     )

@@ -56,6 +56,8 @@ def pooled_vectors(
         return torch.nn.functional.normalize(pooled) if normalize else pooled
 
     loaded = load(checkpoint, AutoModel)
+    if loaded.model.config.is_encoder_decoder:
+        loaded = Loaded(loaded.model.get_encoder(), loaded.tokenizer)
     return _run(loaded, loaded.tokenize(texts, limit=limit), pool)
 
 

@@ -35,6 +35,8 @@ class Loaded:
     ) -> Any:
         """Tokenize users' text, in which the spelling of a special token is only text."""
         longest = min(limit, self.window)
+        # A tokenizer that adds no marks of its own would give an empty text no token at all.
+        texts = [text or " " for text in texts]
         return self.tokenizer(
             texts, pairs, truncation=True, max_length=longest, split_special_tokens=True, **options
         )

@@ -32,6 +32,12 @@ def tune(options: Finetuned, rows: Rows, context: Context) -> Writer:
     """Tune a fresh copy of the model."""
     # Small updates vanish in bf16 weights, so only the arithmetic is halved while training.
     loaded = load_fresh(evolve(options.checkpoint(), precision="fp32"), AutoModelForCausalLM)
+    # transformers loads these as causal models too, and they learn to copy the token ahead.
+    if any(name.endswith("ForMaskedLM") for name in loaded.model.config.architectures or ()):
+        raise RecipeError(
+            f"{options.model!r} is a masked language model, which suits fill-mask. "
+            "Set finetuned.model to a causal one, such as distilbert/distilgpt2."
+        )
     dtype = pick_dtype(loaded.model.device, options.precision)
     prompts = {label: _prompt(loaded, label, context) for label in sorted(set(rows.labels))}
     room = loaded.window - max(map(len, prompts.values())) - 1

@@ -25,6 +25,13 @@ def without_links(text: str) -> str:
     return _LINK.sub("", text).strip()
 
 
+def _fault(text: str, complete: bool) -> str | None:
+    if not complete:
+        return "cut-off"
+    # A byte-level model can write half of an emoji.
+    return "garbled" if "\ufffd" in text else None
+
+
 @frozen
 class Writer:
     """A tuned model, and the prompt that stands for each label."""
@@ -47,9 +54,9 @@ class Writer:
             decoder = Decoder(self.loaded, options.top_k, options.top_p, options.batch_size)
             for done in decoder.run(jobs):
                 if text := without_links(tokenizer.decode(done.tokens, skip_special_tokens=True)):
-                    fault = None if done.complete else "cut-off"
+                    fault = _fault(text, done.complete)
                     drafts[done.position] = Draft(text, labels[done.position], rejected=fault)
-                    if done.complete:
+                    if not fault:
                         written[done.position] = (*done.tokens, tokenizer.eos_token_id)
                 advance(1)
         if options.check_label:

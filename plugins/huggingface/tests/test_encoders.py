@@ -55,6 +55,11 @@ def test_pooling_matches_plain_transformers(bert, pooling):
     np.testing.assert_allclose(found[0], expected, atol=1e-4)
 
 
+def test_a_translation_model_lends_its_encoder(tiny):
+    folder = tiny("T5Model", d_kv=8, d_ff=64, num_decoder_layers=1)
+    assert encode(Transformer(model=folder), TEXTS[:2]).shape == (2, 32)
+
+
 def test_no_setting_is_served_anothers_vectors(bert):
     plain = Transformer(model=bert, precision="fp32")
     changes = [{}, {"pooling": "first"}, {"normalize": False}, {"max_tokens": 8}]

@@ -67,6 +67,11 @@ def test_a_length_beyond_the_model_is_refused(options):
         evolve(options, max_tokens=500).fit(ROWS, Context())
 
 
+def test_a_masked_model_is_refused(bert):
+    with pytest.raises(RecipeError, match="masked language model"):
+        Finetuned(model=bert).fit(ROWS, Context())
+
+
 def test_real_checkpoint_learns():
     recorded = {}
     context = Context(record=recorded.__setitem__)

@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 import torch
 from synthcore_huggingface import Local
+from synthcore_huggingface.decoding import Decoder, Job
 from synthcore_huggingface.loading import load
 from transformers import AutoModelForCausalLM
 
@@ -75,8 +76,6 @@ def test_a_reply_depends_on_its_request_alone(local):
 
 
 def test_sampling_follows_the_models_distribution(llama):
-    from synthcore_huggingface.decoding import Decoder, Job
-
     loaded = shared(Local(model=llama, precision="fp32"))
     jobs = [Job((4, 8, 9), 1, 1.5, seed) for seed in range(3000)]
     done = Decoder(loaded, top_k=4, top_p=1.0, batch_size=500).run(jobs)
@@ -92,9 +91,8 @@ def test_sampling_follows_the_models_distribution(llama):
 def test_shared_tokens_are_read_once_and_finished_rows_cost_nothing(local):
     read = []
     embedding = shared(local).model.get_input_embeddings()
-    requests = [Request("the crew was good " * 5 + end, sample=n) for n, end in enumerate(
-        ["late"] * 4 + ["kind"] * 4
-    )]  # fmt: skip
+    prompts = ["the crew was good " * 5 + end for end in ("late", "kind")]
+    requests = [Request(prompt, sample=sample) for prompt in prompts for sample in range(4)]
     with embedding.register_forward_hook(lambda _, inputs, out: read.append(inputs[0].numel())):
         found = replies(local, requests)
     steps = sum(r.output_tokens + (getattr(r, "kind", "") != "cut-off") for r in found)
