@@ -6,6 +6,7 @@ from synthcore.builtin.combined import Combined
 from synthcore.builtin.duplicate import Duplicate
 from synthcore.builtin.eda import Eda
 from synthcore.builtin.linear import Linear
+from synthcore.builtin.mine import Mine
 from synthcore.builtin.quality import copies, published, scorers
 from synthcore.builtin.quality.label_agreement import LabelAgreement
 from synthcore.builtin.quality.negation import Negation
@@ -18,7 +19,7 @@ SYNTHCORE_API = 1
 
 @hookimpl
 def synthcore_generators() -> dict[str, type]:
-    return {"duplicate": Duplicate, "eda": Eda, **prompted.GENERATORS}
+    return {"duplicate": Duplicate, "eda": Eda, "mine": Mine, **prompted.GENERATORS}
 
 
 @hookimpl

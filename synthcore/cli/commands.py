@@ -47,6 +47,7 @@ def run(
     effort: Annotated[
         str | None, Option(metavar="quick|standard|max", help="How widely to search.")
     ] = None,
+    objective: opt.Objective = None,
     text: opt.Text = None,
     label: opt.Label = None,
     label_map: opt.Map = None,

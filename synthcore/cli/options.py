@@ -39,13 +39,21 @@ Header = Annotated[
     Option("--header/--no-header", help="Whether the first row has names.", show_default=False),
 ]
 Unlabelled = Annotated[
-    Path | None, _one("Texts without labels, for components that use them.", "FILE", "--unlabelled")
+    Path | None, _one("Texts without labels, to mine for rare classes.", "FILE", "--unlabelled")
 ]
 
 Recipe = Annotated[
     str | None, _one("A recipe file; other options override it.", "FILE", "--recipe")
 ]
 Seed = Annotated[int | None, _one("The same seed repeats a run. Default: 0.", "N", "--seed")]
+Objective = Annotated[
+    str | None,
+    _one(
+        "macro-f1 (default), balanced-accuracy, f1:CLASS or recall:CLASS@0.9.",
+        "METRIC",
+        "--objective",
+    ),
+]
 Quota = Annotated[
     str | None,
     _one("balance (default), a growth such as 30%, or spam=500,fraud=200.", "QUOTA", "--quota"),

@@ -24,26 +24,37 @@ def show_inspection(facts: Facts) -> None:
 
 def show_run(results: Facts) -> None:
     """The arms and the verdict."""
-    from synthcore.evaluation.wording import describe_evaluation, describe_model
+    from synthcore.evaluation.wording import describe_evaluation, describe_model, summaries
 
     _show_columns(results["data"])
     _show_notes(results)
     say(describe_evaluation(results))
-    metrics = ("balanced_accuracy", "accuracy", "roc_auc", "pr_auc")
+    other = results["objective"] != "macro-F1"
+    metrics = ("macro_f1",) * other + ("balanced_accuracy", "accuracy", "roc_auc", "pr_auc")
     say_table(
-        ["arm", "synthetic", "macro-F1", "95% interval", "bal.acc", "acc", "ROC-AUC", "PR-AUC"],
+        [
+            "arm",
+            "adds",
+            results["objective"],
+            "95% interval",
+            *["macro-F1"] * other,
+            "bal.acc",
+            "acc",
+            "ROC-AUC",
+            "PR-AUC",
+        ],
         [
             [
                 arm["name"] + " *" * (arm["name"] == results["best"]),
-                "yes" if arm["synthetic"] else "no",
-                arm["macro_f1"],
-                "{:.3f}-{:.3f}".format(*arm["macro_f1_interval"]),
+                next((kind for kind in ("synthetic", "mined") if arm[kind]), ""),
+                arm["score"],
+                "{:.3f}-{:.3f}".format(*arm["score_interval"]),
                 *(arm[metric] for metric in metrics),
             ]
             for arm in results["arms"]
         ],
     )
-    say(f"* {describe_model(results)}", results["summary"])
+    say(f"* {describe_model(results)}", *summaries(results))
     _show_usage(results["usage"])
 
 

@@ -27,10 +27,10 @@ class Traits:
     """Any kind: a call takes minutes or costs money, so a run makes as few as it can."""
     needs_llm: bool = False
     """Any kind: it asks the recipe's language model."""
-    style: Literal["copy", "word-edit", "rewrite"] = field(
-        default="rewrite", validator=in_(("copy", "word-edit", "rewrite"))
+    style: Literal["copy", "word-edit", "rewrite", "mined"] = field(
+        default="rewrite", validator=in_(("copy", "word-edit", "rewrite", "mined"))
     )
-    """Generators: copies skip the gate, and word edits face only its test for exact copies."""
+    """Generators: copies skip the gate; word edits and mined rows face only its test for copies."""
     takes: Literal["text", "vectors"] = field(default="vectors", validator=in_(("text", "vectors")))
     """Classifiers: the form of `Examples.inputs`."""
     needs_validation: bool = False

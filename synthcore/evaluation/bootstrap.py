@@ -1,45 +1,35 @@
-"""Paired bootstrap of macro-F1."""
+"""The paired bootstrap."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
-from synthcore.contracts import Bools, Floats, Ints, Vectors
-from synthcore.evaluation.metrics import macro_f1_of_counts
+from synthcore.contracts import Floats, Ints
+from synthcore.training.objectives import Objective
 
 _DRAWS_AT_ONCE = 1_000_000
 
 
-def resampled_f1(
+def resampled(
+    objective: Objective,
     labels: Ints,
-    predictions: Sequence[Ints],
+    probabilities: Sequence[Floats],
     clusters: Sequence[str],
     rng: np.random.Generator,
     resamples: int = 2_000,
 ) -> Floats:
-    """Macro-F1 of each set of predictions (columns) on the same resamples (rows).
+    """The score of each set of predictions (columns) on the same resamples (rows).
 
     Whole clusters are drawn, since copies and rows of one group are not independent evidence.
     """
     _, member = np.unique(np.array(clusters, dtype=object), return_inverse=True)
-    count, classes = int(member.max()) + 1, int(max(labels.max(), *map(np.max, predictions))) + 1
-
-    def tally(codes: Ints, counted: Bools) -> Vectors:
-        return sparse.csr_matrix((counted.astype(np.float32), (codes, member)), (classes, count))
-
-    every = np.ones(len(labels), dtype=bool)
-    tallies = [tally(labels, every)]
-    for predicted in predictions:
-        tallies += [tally(labels, labels == predicted), tally(predicted, every)]
-    stacked, scores = sparse.vstack(tallies, format="csr"), []
-    batch = max(1, min(resamples, _DRAWS_AT_ONCE // max(count, stacked.shape[0])))
+    scorers = [objective.weighted(labels, own, member) for own in probabilities]
+    count, batch, scores = int(member.max()) + 1, max(1, _DRAWS_AT_ONCE // len(labels)), []
     for start in range(0, resamples, batch):
         size = min(batch, resamples - start)
         drawn = rng.integers(count, size=(size, count)) * size + np.arange(size)[:, None]
-        weights = np.bincount(drawn.ravel(), minlength=count * size).reshape(count, size)
-        sums = (stacked @ weights.astype(np.float32)).T.reshape(size, -1, classes).astype(float)
-        scores.append(macro_f1_of_counts(sums[:, 1::2], sums[:, :1] + sums[:, 2::2]))
+        weights = np.bincount(drawn.ravel(), minlength=count * size).reshape(count, size) * 1.0
+        scores.append(np.column_stack([scorer(weights) for scorer in scorers]))
     return np.vstack(scores)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from statistics import fmean
 
 import numpy as np
@@ -12,28 +13,29 @@ from synthcore.contracts import Floats, Ints
 from synthcore.evaluation.choosing import Choice, choose, simplest_best
 from synthcore.evaluation.design import Design
 from synthcore.evaluation.fitting import Outcome, Task, perform
+from synthcore.evaluation.resuming import FitStore
 from synthcore.evaluation.screening import fit_inner
 from synthcore.evaluation.workers import Workers
 from synthcore.registry.recipe import Recipe
 from synthcore.session import Session
-from synthcore.training.arms import Arm, Treatment
-from synthcore.training.offsets import apply_offsets, tune_offsets
+from synthcore.training.arms import ADDED_KINDS, Arm, Treatment
+from synthcore.training.logs import FitLog
+from synthcore.training.objectives import apply_offsets
 from synthcore.training.pipeline import Pipeline
-from synthcore.training.trainer import FitLog
 
 
 @frozen(eq=False)
 class Comparison:
     """Outer predictions, aligned with `scored`, the positions of the outer rows.
 
-    `chosen` has each fold's predictions from the arm that its inner rows chose. `duels` has the
-    finalists' predicted classes, by seed and then synthetic arm first.
+    `chosen` has each fold's predictions from the arm that its inner rows chose. `duels` has, for
+    each kind of added rows and each seed, the predictions of its finalist and of the plain rival.
     """
 
     scored: Ints
     probabilities: dict[Arm, Floats]
     chosen: Floats
-    duels: list[tuple[Ints, Ints]]
+    duels: dict[str, list[tuple[Floats, Floats]]]
     choices: list[Choice]
     inner_scores: dict[Arm, float]
     logs: dict[Arm, FitLog]
@@ -48,10 +50,13 @@ def compare(
     arms: list[Arm], design: Design, recipe: Recipe, session: Session, workers: Workers
 ) -> Comparison:
     """Run the whole comparison."""
+    store = FitStore(design, recipe, session.unlabelled)
 
     def run(description: str, tasks: list[Task]) -> list[Outcome]:
         with session.progress(description, sum(len(task.arms) for task in tasks)) as advance:
-            calls = [partial(perform, task, design, recipe, session, advance) for task in tasks]
+            calls = [
+                partial(perform, task, design, recipe, session, store, advance) for task in tasks
+            ]
             return workers.run(calls, [arm for task in tasks for arm in task.arms])
 
     field = fit_inner(arms, design, bool(recipe.evaluation.screen), run)
@@ -61,10 +66,12 @@ def compare(
         for outer, eligible in field.eligible.items()
     }
     inner_scores = {arm: fmean(c.scores[arm] for c in choices.values()) for arm in arms}
-    best = simplest_best(inner_scores, fmean(choice.noise for choice in choices.values()))
+    noise = {kind: fmean(c.noise[kind] for c in choices.values()) for kind in ADDED_KINDS}
+    best = simplest_best(inner_scores, noise)
 
     tasks = _outer_tasks(arms, design, choices, best)
     outcomes = run("Scoring arms", tasks)
+    store.discard()
     outer = {(t.predicted, t.repeat): done for t, done in zip(tasks, outcomes, strict=True)}
 
     def pooled(picks: Sequence[Arm], repeat: int = 0) -> Floats:
@@ -79,19 +86,17 @@ def compare(
     if design.method == "kfold" and best.tuned:
         # Every row is a training row of the saved model, and each has one out-of-fold prediction.
         raw = np.vstack([outer[(fold,), 0].probabilities[best, fold] for fold in choices])
-        offsets = tune_offsets(raw, design.labels[scored])
-    finalists = [choice.finalists for choice in choices.values() if choice.finalists]
-    if len(finalists) < len(choices):
-        finalists = []
-    synthetic, rivals = [pair[0] for pair in finalists], [pair[1] for pair in finalists]
+        offsets = design.objective.tune(raw, design.labels[scored])
+    duels = {}
+    for kind in ADDED_KINDS:
+        if all(kind in choice.finalists for choice in choices.values()):
+            ours, theirs = zip(*(c.finalists[kind] for c in choices.values()), strict=True)
+            duels[kind] = [(pooled(ours, n), pooled(theirs, n)) for n in range(design.seeds)]
     return Comparison(
         scored=scored,
         probabilities={arm: pooled([arm] * len(choices)) for arm in arms},
         chosen=pooled([choice.best for choice in choices.values()]),
-        duels=[
-            (pooled(synthetic, repeat).argmax(axis=1), pooled(rivals, repeat).argmax(axis=1))
-            for repeat in range(design.seeds if finalists else 0)
-        ],
+        duels=duels,
         choices=list(choices.values()),
         inner_scores=inner_scores,
         logs=first.logs | final.logs,
@@ -112,7 +117,12 @@ def _outer_tasks(
         for turn, fold in enumerate(choices)
     ]
     tasks += [
-        Task(choice.finalists, frozenset([fold]), (fold,), repeat)
+        Task(
+            list(dict.fromkeys(chain(*choice.finalists.values()))),
+            frozenset([fold]),
+            (fold,),
+            repeat,
+        )
         for fold, choice in choices.items()
         for repeat in range(1, design.seeds)
         if choice.finalists

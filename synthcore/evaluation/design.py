@@ -14,6 +14,7 @@ from synthcore.data.labels import label_key
 from synthcore.folds import deal
 from synthcore.registry.recipe import Recipe
 from synthcore.text import split_key
+from synthcore.training.objectives import Objective, make_objective
 from synthcore.training.trainer import TrainingSet
 
 _SMALL_DATA = 5_000
@@ -33,6 +34,8 @@ class Design:
     method: Literal["holdout", "kfold", "test-file"]
     data: Dataset
     texts: tuple[str, ...]
+    positions: tuple[int, ...]
+    """Where each row stands in its own file."""
     keys: tuple[str, ...]
     labels: Ints
     clusters: tuple[str, ...]
@@ -40,6 +43,7 @@ class Design:
     inner: dict[int, tuple[int, ...]]
     seeds: int
     seed: int
+    objective: Objective
 
     @property
     def never_trained(self) -> frozenset[int]:
@@ -115,6 +119,7 @@ def make_design(data: Dataset, test: Dataset | None, recipe: Recipe) -> Design:
         method=method,
         data=data,
         texts=data.rows.texts + (test.rows.texts if test else ()),
+        positions=data.positions + (test.positions if test else ()),
         keys=(*keys, *test_keys),
         labels=np.array(labels),
         clusters=tuple(clusters),
@@ -122,6 +127,7 @@ def make_design(data: Dataset, test: Dataset | None, recipe: Recipe) -> Design:
         inner=inner,
         seeds=settings.seeds or (3 if affordable else 1),
         seed=recipe.seed,
+        objective=make_objective(recipe.objective, classes),
     )
     _require_classes_in_training(design)
     return design

@@ -1,28 +1,32 @@
 """One round of fits: some arms, on the rows outside some folds."""
 
 from collections.abc import Callable, Sequence
+from time import monotonic
 from typing import Any
 
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from synthcore.contracts import Floats, traits
+from synthcore.contracts import Floats, SynthcoreError, traits
 from synthcore.data.lineage import parent_check
 from synthcore.evaluation.design import Design
+from synthcore.evaluation.resuming import Fit, FitStore
 from synthcore.registry.recipe import Recipe
 from synthcore.session import Session
 from synthcore.synthesis.provenance import with_parent_texts
 from synthcore.text import split_key
 from synthcore.training.arms import Arm, Learner, Treatment
+from synthcore.training.logs import FitLog
 from synthcore.training.pipeline import Pipeline
-from synthcore.training.trainer import FitLog, Trainer, TrainingSet
+from synthcore.training.trainer import Trainer
 
 
 @frozen(eq=False)
 class Task:
     """Train `arms` without the folds `left_out`, and predict the folds `predicted`.
 
-    `kept` is the arm whose pipeline is wanted back. `reported` asks for the generated rows.
+    `kept` is the arm whose pipeline is wanted back. `reported` asks for the generated rows. The
+    `optional` arms may fail without ending the run.
     """
 
     arms: Sequence[Arm]
@@ -31,6 +35,7 @@ class Task:
     repeat: int = 0
     kept: Arm | None = None
     reported: bool = False
+    optional: Sequence[Arm] = ()
 
 
 @frozen(eq=False)
@@ -41,67 +46,86 @@ class Outcome:
     logs: dict[Arm, FitLog] = field(factory=dict)
     pipelines: dict[Arm, Pipeline] = field(factory=dict)
     generated: dict[Treatment, pd.DataFrame] = field(factory=dict)
+    failures: dict[Arm, SynthcoreError] = field(factory=dict)
 
 
 def perform(
-    task: Task, design: Design, recipe: Recipe, session: Session, advance: Callable[[int], None]
-) -> Outcome:
-    """Carry out a task. Labels of the left-out rows are never read here."""
-    outcome = Outcome()
-    for validate in (False, True):
-        if arms := [
-            a for a in task.arms if traits(a.learner.classifier).needs_validation == validate
-        ]:
-            training, positions, unseen = design.training_set(task.left_out, validate)
-            pool = tuple(text for text in session.unlabelled if split_key(text) not in unseen)
-            reseeded = evolve(session, seed=session.seed + task.repeat, unlabelled=pool)
-            scoped = reseeded.within(sorted(task.left_out))
-            trainer = _fit_arms(arms, task, design, recipe, training, scoped, advance, outcome)
-            if task.reported:
-                in_file = [design.data.positions[positions[i]] for i in trainer.kept]
-                _report_rows(trainer, in_file, outcome)
-    return outcome
-
-
-def _fit_arms(
-    arms: Sequence[Arm],
     task: Task,
     design: Design,
     recipe: Recipe,
-    training: TrainingSet,
     session: Session,
+    store: FitStore,
     advance: Callable[[int], None],
-    outcome: Outcome,
-) -> Trainer:
-    trainer = Trainer(recipe, training, session)
-    held_out = {
-        fold: trainer.prepare([design.texts[i] for i in design.rows_in([fold])])
-        for fold in task.predicted
-    }
+) -> Outcome:
+    """Carry out a task. Labels of the left-out rows are never read here."""
+    outcome, benches = Outcome(), dict[bool, _Bench]()
     alike: dict[tuple[Learner, Treatment], list[Arm]] = {}
-    for arm in arms:
+    for arm in task.arms:
         alike.setdefault((arm.learner, arm.treatment), []).append(arm)
-    inputs: dict[tuple[Learner, int], Any] = {}
     for (learner, _), twins in alike.items():
-        pipeline, log = trainer.fit(twins[0])
-        for fold, texts in held_out.items():
-            if (learner, fold) not in inputs:
-                inputs[learner, fold] = pipeline.inputs(texts, session)
-            found = pipeline.probabilities(inputs[learner, fold], session)
-            outcome.probabilities.update({(arm, fold): found for arm in twins})
-        outcome.logs.update(dict.fromkeys(twins, log))
-        outcome.pipelines.update({arm: pipeline for arm in twins if arm is task.kept})
+        arm, validate = twins[0], traits(learner.classifier).needs_validation
+        key = arm.name, sorted(task.left_out), task.predicted, task.repeat
+        # A stored fit has predictions only: neither the model nor the rows that it was made from.
+        whole = task.kept in twins or (task.reported and arm.kind != "plain")
+        if (fit := None if whole else store.get(key)) is None:
+            if validate not in benches:
+                benches[validate] = _Bench(task, design, recipe, session, validate)
+            started = monotonic()
+            try:
+                pipeline, fit = benches[validate].fit(arm)
+                store.put(key, fit, monotonic() - started)
+                outcome.pipelines.update({own: pipeline for own in twins if own is task.kept})
+            except SynthcoreError as error:
+                if arm not in task.optional:
+                    raise
+                outcome.failures.update(dict.fromkeys(twins, error))
+        if fit is not None:
+            for fold, found in fit.probabilities.items():
+                outcome.probabilities.update({(own, fold): found for own in twins})
+            outcome.logs.update(dict.fromkeys(twins, fit.log))
         advance(len(twins))
-    return trainer
+    for bench in benches.values() if task.reported else ():
+        outcome.generated.update(bench.generated_rows())
+    return outcome
 
 
-def _report_rows(trainer: Trainer, in_file: list[int], outcome: Outcome) -> None:
-    for treatment, synthesis in trainer.syntheses.items():
-        frame = with_parent_texts(synthesis.frame, trainer.rows)
-        if traits(treatment.component).style != "copy":
-            trainer.gate.score(frame)
-        parents = [None if parent is None else in_file[parent] for parent in frame["parent"]]
-        checks = [text and parent_check(text) for text in frame["parent_text"]]
-        outcome.generated[treatment] = frame.assign(
-            parent=pd.array(parents, dtype="Int64"), parent_check=checks
-        )
+class _Bench:
+    """A trainer, and the held-out texts that its arms are tried on."""
+
+    def __init__(
+        self, task: Task, design: Design, recipe: Recipe, session: Session, validate: bool
+    ) -> None:
+        training, positions, unseen = design.training_set(task.left_out, validate)
+        pool = tuple(text for text in session.unlabelled if split_key(text) not in unseen)
+        reseeded = evolve(session, seed=session.seed + task.repeat, unlabelled=pool)
+        self._session = reseeded.within(sorted(task.left_out))
+        self._trainer = Trainer(recipe, training, self._session)
+        self._in_file = [design.data.positions[positions[i]] for i in self._trainer.kept]
+        self._held_out = {
+            fold: self._trainer.prepare([design.texts[i] for i in design.rows_in([fold])])
+            for fold in task.predicted
+        }
+        self._inputs: dict[tuple[Learner, int], Any] = {}
+        self._sampled = task.reported
+
+    def fit(self, arm: Arm) -> tuple[Pipeline, Fit]:
+        pipeline, log = self._trainer.fit(arm, sampled=self._sampled and arm.kind != "plain")
+        found = {}
+        for fold, texts in self._held_out.items():
+            if (arm.learner, fold) not in self._inputs:
+                self._inputs[arm.learner, fold] = pipeline.inputs(texts, self._session)
+            found[fold] = pipeline.probabilities(self._inputs[arm.learner, fold], self._session)
+        return pipeline, Fit(found, log)
+
+    def generated_rows(self) -> dict[Treatment, pd.DataFrame]:
+        trainer, frames = self._trainer, {}
+        for treatment, synthesis in trainer.syntheses.items():
+            if traits(treatment.component).style != "copy":
+                frame = with_parent_texts(synthesis.frame, trainer.rows)
+                trainer.gate.score(frame)
+                parents = [None if own is None else self._in_file[own] for own in frame["parent"]]
+                frames[treatment] = frame.assign(
+                    parent=pd.array(parents, dtype="Int64"),
+                    parent_check=[text and parent_check(text) for text in frame["parent_text"]],
+                )
+        return frames

@@ -4,22 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import (
+    average_precision_score,
+    precision_recall_curve,
+    roc_auc_score,
+    roc_curve,
+)
 
 from synthcore.contracts import Floats, Ints
+from synthcore.training.objectives import MACRO_F1, score
 
-
-def macro_f1_of_counts(hits: Any, totals: Any) -> Floats:
-    """Along the last axis; `totals` are true plus predicted rows. Absent classes do not count."""
-    scores: Floats = (2 * hits / np.maximum(totals, 1)).sum(axis=-1) / (totals > 0).sum(axis=-1)
-    return scores
-
-
-def macro_f1(labels: Ints, predicted: Ints) -> float:
-    """The mean F1 of the classes."""
-    totals = np.bincount(np.concatenate([labels, predicted]))
-    hits = np.bincount(labels[labels == predicted], minlength=len(totals))
-    return float(macro_f1_of_counts(hits, totals))
+_CURVE_POINTS = 60
 
 
 def all_metrics(labels: Ints, probabilities: Floats, classes: Sequence[str]) -> dict[str, Any]:
@@ -44,7 +39,7 @@ def all_metrics(labels: Ints, probabilities: Floats, classes: Sequence[str]) -> 
         return float(np.mean(known)) if known else None
 
     return {
-        "macro_f1": macro_f1(labels, predicted),
+        "macro_f1": score(MACRO_F1, labels, probabilities),
         "balanced_accuracy": mean("recall"),
         "accuracy": float(np.mean(labels == predicted)),
         "roc_auc": mean("roc_auc"),
@@ -52,3 +47,24 @@ def all_metrics(labels: Ints, probabilities: Floats, classes: Sequence[str]) -> 
         "per_class": per_class,
         "confusion": confusion.tolist(),
     }
+
+
+def curves(labels: Ints, probabilities: Floats, classes: Sequence[str]) -> dict[str, Any]:
+    """For each class against the rest, [x, y] points of its ROC and precision-recall curves."""
+    found = {}
+    for code, name in enumerate(classes):
+        if 0 < (wanted := labels == code).sum() < len(labels):
+            false_rate, true_rate, _ = roc_curve(wanted, probabilities[:, code])
+            precision, recall, _ = precision_recall_curve(wanted, probabilities[:, code])
+            found[name] = {
+                "roc": _thinned(false_rate, true_rate),
+                "precision_recall": _thinned(recall[-2::-1], precision[-2::-1]),
+            }
+    return found
+
+
+def _thinned(x: Floats, y: Floats) -> Any:
+    """Points at even distances along the curve."""
+    along = np.cumsum(np.abs(np.diff(x, prepend=x[0])) + np.abs(np.diff(y, prepend=y[0])))
+    picked = np.unique(np.searchsorted(along, np.linspace(0, along[-1], _CURVE_POINTS)))
+    return np.column_stack([x, y])[picked].round(3).tolist()

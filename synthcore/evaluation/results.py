@@ -7,15 +7,16 @@ from typing import Any
 
 from synthcore.contracts import Floats
 from synthcore.data.profile import profile
-from synthcore.evaluation.bootstrap import interval, resampled_f1
+from synthcore.evaluation.bootstrap import interval, resampled
 from synthcore.evaluation.comparison import Comparison
 from synthcore.evaluation.design import Design
-from synthcore.evaluation.metrics import all_metrics
+from synthcore.evaluation.metrics import all_metrics, curves
 from synthcore.evaluation.verdict import reach_verdict
 from synthcore.registry.catalog import catalog
 from synthcore.registry.plans import next_step
 from synthcore.registry.recipe import Recipe
 from synthcore.session import Session
+from synthcore.training.objectives import MACRO_F1, score
 
 FORMAT = 1
 _LIBRARIES = (
@@ -28,6 +29,8 @@ _LIBRARIES = (
     "transformers",
 )
 _FEW_SCORED = 10
+_DOUBTFUL = 15
+_SURE = 0.8
 
 
 def gather_results(
@@ -37,19 +40,28 @@ def gather_results(
     labels, classes = design.labels[comparison.scored], design.data.classes
     clusters = [design.clusters[i] for i in comparison.scored]
     found = [comparison.chosen, *comparison.probabilities.values()]
-    predictions = [probabilities.argmax(axis=1) for probabilities in found]
-    samples = resampled_f1(labels, predictions, clusters, session.context("intervals").rng)
+    samples = {
+        objective: resampled(objective, labels, found, clusters, session.context("intervals").rng)
+        for objective in {MACRO_F1, design.objective}
+    }
 
     def measured(column: int, probabilities: Floats) -> dict[str, Any]:
-        metrics = all_metrics(labels, probabilities, classes)
-        return metrics | {"macro_f1_interval": interval(samples[:, column])}
+        return all_metrics(labels, probabilities, classes) | {
+            "macro_f1_interval": interval(samples[MACRO_F1][:, column]),
+            "score": score(design.objective, labels, probabilities),
+            "score_interval": interval(samples[design.objective][:, column]),
+        }
+
+    def verdict(kind: str) -> dict[str, Any]:
+        return reach_verdict(kind, comparison, design, session.context("verdict").rng)
 
     arms = [
         {
             "name": arm.name,
-            "synthetic": arm.synthetic,
+            "synthetic": arm.kind == "synthetic",
+            "mined": arm.kind == "mined",
             "learner": arm.learner.name,
-            "inner_macro_f1": comparison.inner_scores[arm],
+            "inner_score": comparison.inner_scores[arm],
             **measured(column, probabilities),
             "class_counts": comparison.logs[arm].class_counts,
             "funnel": comparison.logs[arm].funnel,
@@ -61,8 +73,12 @@ def gather_results(
     results = {
         "format": FORMAT,
         "best": comparison.best.name,
-        **reach_verdict(comparison, design, session.context("verdict").rng),
-        "estimate": measured(0, comparison.chosen),
+        "objective": design.objective.title,
+        **verdict("synthetic"),
+        "mining": verdict("mined") if any(arm["mined"] for arm in arms) else None,
+        "estimate": measured(0, comparison.chosen)
+        | {"curves": curves(labels, comparison.chosen, classes)},
+        "doubtful_labels": _doubtful_labels(comparison, design),
         "arms": arms,
         "data": {"name": design.data.table.name, **data},
         "evaluation": {
@@ -94,9 +110,29 @@ def shortfall_notes(name: str, funnel: dict[str, dict[str, Any]]) -> list[str]:
     return [f"{name} fell short of its quota for {listed}{more}: {why}."]
 
 
+def _doubtful_labels(comparison: Comparison, design: Design) -> list[dict[str, Any]]:
+    """The scored rows that the model most firmly gives another class. `row` counts from 0."""
+    chances, scored, classes = comparison.chosen, comparison.scored, design.data.classes
+    predicted, sureness = chances.argmax(axis=1), chances.max(axis=1)
+    doubted = (predicted != design.labels[scored]) & (sureness >= _SURE)
+    return [
+        {
+            "row": design.positions[scored[i]],
+            "text": design.texts[scored[i]][:400],
+            "label": classes[design.labels[scored[i]]],
+            "predicted": classes[predicted[i]],
+            "probability": float(sureness[i]),
+        }
+        for i in (-sureness * doubted).argsort(kind="stable")[: min(_DOUBTFUL, doubted.sum())]
+    ]
+
+
 def _notes(results: dict[str, Any], comparison: Comparison) -> list[str]:
     notes = [
-        note for arm in results["arms"] for note in shortfall_notes(arm["name"], arm["funnel"])
+        note
+        for arm in results["arms"]
+        if not arm["mined"]
+        for note in shortfall_notes(arm["name"], arm["funnel"])
     ]
     notes += [
         f"{name} failed, and was left out: {why}" for name, why in comparison.failures.items()

@@ -16,11 +16,16 @@ def describe_evaluation(results: dict[str, Any]) -> str:
 def describe_model(results: dict[str, Any]) -> str:
     """Which arm was kept, and what to expect of it."""
     estimate = results["estimate"]
-    low, high = estimate["macro_f1_interval"]
+    low, high = estimate["score_interval"]
     return (
-        f"The model is {results['best']}, chosen on inner rows. Expect a macro-F1 of about "
-        f"{estimate['macro_f1']:.3f} ({low:.3f} to {high:.3f}) on new rows like these."
+        f"The model is the arm {results['best']!r}, chosen on inner rows. On new rows like these, "
+        f"expect about {estimate['score']:.3f} {results['objective']} ({low:.3f} to {high:.3f})."
     )
+
+
+def summaries(results: dict[str, Any]) -> list[str]:
+    """The verdict on synthetic rows, and the one on mined rows if there were any."""
+    return [own["summary"] for own in (results, results["mining"]) if own]
 
 
 def advise(results: dict[str, Any]) -> str:

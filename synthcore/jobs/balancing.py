@@ -18,6 +18,7 @@ from synthcore.evaluation.results import shortfall_notes
 from synthcore.jobs.sessions import open_session, usage_notes
 from synthcore.registry.assembly import RecipeSource, assemble
 from synthcore.registry.options import name_of
+from synthcore.registry.plans import Situation
 from synthcore.registry.recipe import Recipe
 from synthcore.synthesis.gate import Gate, filters_for
 from synthcore.synthesis.provenance import kept_rows
@@ -40,7 +41,9 @@ def balance(
     The columns `origin`, `parent` and `parent_check` are added. `.attrs["synthcore"]` on the
     result counts what was wanted, kept, rejected and skipped.
     """
-    planned = assemble("balance", recipe, choices, settings)
+    planned = assemble(
+        "balance", recipe, choices, settings, situation=Situation(unlabelled=unlabelled is not None)
+    )
     dataset = load_dataset(data, planned.data)
     require_classes(dataset)
     earlier = dataset.supplied

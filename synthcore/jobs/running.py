@@ -14,13 +14,15 @@ from synthcore.data.outputs import Output
 from synthcore.data.profile import reading_notes
 from synthcore.data.reading import Source
 from synthcore.data.writing import write_table
-from synthcore.evaluation.comparison import compare
-from synthcore.evaluation.design import make_design
-from synthcore.evaluation.report import render_report
+from synthcore.evaluation.comparison import Comparison, compare
+from synthcore.evaluation.design import Design, make_design
+from synthcore.evaluation.report import Evidence, render_report, render_summary
 from synthcore.evaluation.results import gather_results
 from synthcore.evaluation.workers import Workers
 from synthcore.jobs.sessions import open_session, usage_notes
 from synthcore.registry.assembly import RecipeSource, assemble
+from synthcore.registry.options import name_of
+from synthcore.registry.plans import Situation
 from synthcore.registry.recipe import Recipe
 from synthcore.registry.recipe_file import recipe_toml
 from synthcore.registry.settings import Data
@@ -41,9 +43,13 @@ class Run:
     model: Model
     recipe: Recipe
     synthetic: pd.DataFrame
+    _evidence: Evidence
 
     def __repr__(self) -> str:
         return f"<Run: best is {self.best}. {self.results['summary']}>"
+
+    def _repr_html_(self) -> str:
+        return render_summary(self.results)
 
     @property
     def best(self) -> str:
@@ -59,6 +65,7 @@ class Run:
     def arms(self) -> pd.DataFrame:
         """One row of headline scores for each arm."""
         scores = [
+            "score",
             "macro_f1",
             "macro_f1_interval",
             "balanced_accuracy",
@@ -73,7 +80,7 @@ class Run:
         recipe, kept = recipe_toml(self.recipe), kept_rows(self.synthetic)
         pages = {
             "results.json": json.dumps(self.results, indent=2, default=_plain),
-            "report.html": render_report(self.results, self.synthetic, recipe),
+            "report.html": render_report(self.results, self._evidence, recipe),
             "recipe.toml": recipe,
         }
         with Output(Path(folder), overwrite, CONTENTS).staged() as staging:
@@ -102,11 +109,14 @@ def run(
     `choices` are parts of the recipe, such as `label="stars"`, `seed=1` or `generator="eda"`.
     `settings` set options by path, as in `{"linear.c": 2}`.
     """
-    planned = assemble("run", recipe, choices, settings)
+    situation = Situation(unlabelled=unlabelled is not None)
+    planned = assemble("run", recipe, choices, settings, situation=situation)
     dataset = load_dataset(data, planned.data)
     require_classes(dataset)
     if planned.evaluation.screen and mostly_foreign(dataset.rows.texts, "en"):
-        planned = assemble("run", recipe, choices, settings, english=False)
+        planned = assemble(
+            "run", recipe, choices, settings, situation=evolve(situation, english=False)
+        )
     pool = Workers(planned, workers, progress)
     held_out = None if test is None else load_second(test, dataset, planned.data)
     design = make_design(dataset, held_out, planned)
@@ -144,7 +154,18 @@ def run(
         dataset.values,
         str(dataset.text_column),
     )
-    return Run(results, model, resolved, synthetic)
+    return Run(results, model, resolved, synthetic, _evidence(comparison, design, resolved))
+
+
+def _evidence(comparison: Comparison, design: Design, recipe: Recipe) -> Evidence:
+    frames, logs = comparison.generated, comparison.logs
+    return Evidence(
+        design.data.rows,
+        design.data.positions,
+        [name_of("scorer", scorer) for scorer in recipe.scorers or ()],
+        {arm.name: frames[arm.treatment] for arm in logs if arm.treatment in frames},
+        {arm.name: log.sample for arm, log in logs.items() if log.sample},
+    )
 
 
 def _plain(value: Any) -> Any:

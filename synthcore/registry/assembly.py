@@ -9,7 +9,7 @@ from synthcore.contracts import RecipeError, suggest
 from synthcore.registry.checks import check_recipe
 from synthcore.registry.options import Typed, construct, convert, options_of
 from synthcore.registry.overrides import as_table, override
-from synthcore.registry.plans import Job, fill_defaults
+from synthcore.registry.plans import Job, Situation, fill_defaults
 from synthcore.registry.recipe import Recipe, as_quota_table
 from synthcore.registry.recipe_file import read_recipe_table
 from synthcore.registry.settings import Data
@@ -33,7 +33,7 @@ def assemble(
     settings: Mapping[str, Any] | None = None,
     *,
     dry_run: bool = False,
-    english: bool = True,
+    situation: Situation | None = None,
 ) -> Recipe:
     """Lay `choices` over the base, fill in defaults, apply `settings` by path, and check it all.
 
@@ -59,7 +59,7 @@ def assemble(
     settings = settings or {}
     for part in [path for path in settings if path in _PARTS]:
         _choose(table, part, settings[part])
-    fill_defaults(table, job, english)
+    fill_defaults(table, job, situation or Situation())
     for path in [path for path in settings if path not in _PARTS]:
         override(table, path, settings[path])
     table["quota"] = as_quota_table(table.get("quota", {}))

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal, TypeAlias
 
+from attrs import frozen
+
 from synthcore.registry.catalog import catalog
 from synthcore.registry.overrides import as_table
 
@@ -15,22 +17,33 @@ _MULTILINGUAL = {
 }
 
 
-def fill_defaults(table: dict[str, Any], job: Job, english: bool) -> None:
+@frozen
+class Situation:
+    """What the defaults depend on, besides the recipe and the installed plugins."""
+
+    english: bool = True
+    unlabelled: bool = False
+
+
+def fill_defaults(table: dict[str, Any], job: Job, situation: Situation) -> None:
     """Complete a recipe's table with the default components for a job."""
     table.setdefault("word_edit_filters", table.get("filters", ["exact-duplicate"]))
     table.setdefault("filters", _GATE)
     extra_scorers = ["coherence", "label-agreement"] if job == "audit" else []
     table.setdefault("scorers", _SCORERS + extra_scorers)
     if job == "balance":
-        table.setdefault("generators", ["eda"])
+        table.setdefault("generators", ["mine" if situation.unlabelled else "eda"])
     if job == "run":
         if "encoders" not in table and "classifiers" not in table:
-            _add_installed_learners(table, english)
+            _add_installed_learners(table, situation.english)
         table.setdefault("classifiers", ["linear"])
         vectors = _any_takes_vectors(table["classifiers"])
         table.setdefault("encoders", ["tfidf"] if vectors else [])
         if "generators" not in table and "augmenters" not in table:
             table.update(generators=["eda"], augmenters=["smote"] if vectors else [])
+            if situation.unlabelled:
+                finder = {"encoder": table["encoders"][-1]} if table["encoders"] else {}
+                table["generators"].append({"name": "mine", **finder})
     for part in ("generators", "augmenters", "encoders", "classifiers"):
         table.setdefault(part, [])
 

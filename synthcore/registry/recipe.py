@@ -18,7 +18,7 @@ from synthcore.contracts import (
 )
 from synthcore.llm import Limits
 from synthcore.registry.options import convert, kind_within, options_of
-from synthcore.registry.settings import Data, Evaluation, Quota, quota_table
+from synthcore.registry.settings import Data, Evaluation, Quota, quota_table, read_objective
 
 Remedy: TypeAlias = Literal["untouched", "offsets", "weights", "undersample", "duplicate"]
 Effort: TypeAlias = Literal["quick", "standard", "max"]
@@ -54,6 +54,7 @@ class Recipe:
 
     seed: int = field(default=0, validator=ge(0))
     effort: Effort = "standard"
+    objective: str = field(default="macro-f1", validator=lambda _, __, text: read_objective(text))
     remedies: tuple[Remedy, ...] = ("untouched", "offsets", "weights", "undersample", "duplicate")
     data: Data = field(factory=Data)
     quota: Quota = field(factory=Quota)

@@ -1,5 +1,6 @@
 """The parts of a recipe that are not components."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -69,6 +70,20 @@ def quota_table(short: str | float | Mapping[Any, int]) -> dict[str, Any]:
             "or rows to add, such as spam=500,fraud=200."
         ) from None
     return {}
+
+
+def read_objective(text: str) -> tuple[str, str | None, float | None]:
+    """An objective's metric, and the class and the precision that it names, if any."""
+    if text in ("macro-f1", "balanced-accuracy"):
+        return text, None, None
+    if one_class := re.fullmatch(r"f1:(.+)", text):
+        return "f1", one_class[1], None
+    if recall := re.fullmatch(r"recall:(.+)@(0?\.\d+|1)", text):
+        return "recall", recall[1], float(recall[2])
+    raise RecipeError(
+        f"Cannot read the objective {text!r}. Write macro-f1, balanced-accuracy, f1:CLASS, "
+        "or recall:CLASS@0.9 for the recall at that precision."
+    )
 
 
 @frozen(kw_only=True)

@@ -16,8 +16,8 @@ from synthcore.synthesis.provenance import candidates_of, kept_rows, score_colum
 
 def filters_for(generator: Generator, recipe: Recipe) -> Sequence[Filter]:
     """The filters that a generator's rows face."""
-    by_style = {"copy": (), "word-edit": recipe.word_edit_filters, "rewrite": recipe.filters}
-    return by_style[traits(generator).style] or ()
+    by_style = {"copy": (), "rewrite": recipe.filters}
+    return by_style.get(traits(generator).style, recipe.word_edit_filters) or ()
 
 
 class Gate:

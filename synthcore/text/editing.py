@@ -7,6 +7,10 @@ import regex
 
 from synthcore.text.tokens import NEGATIONS, UNSPACED
 
+_KEPT = NEGATIONS | frozenset(
+    """zero two three four five six seven eight nine ten eleven twelve fifteen twenty thirty forty
+    fifty sixty seventy eighty ninety hundred thousand million billion""".split()  # noqa: SIM905
+)
 # Only a run of letters that stands alone, apart from ordinary punctuation, is a plain word.
 # That one rule protects mentions, hashtags, URLs, addresses, prices and contractions.
 _CHUNK = regex.compile(r"(\s*)(\S+)")
@@ -35,12 +39,12 @@ def split_pieces(text: str) -> list[Piece]:
     body = text.rstrip()
     for space, chunk in _CHUNK.findall(body):
         if chunk.isascii() and chunk.isalpha():
-            pieces.append(Piece(space, chunk, chunk.lower() not in NEGATIONS))
+            pieces.append(Piece(space, chunk, chunk.lower() not in _KEPT))
         elif (plain := _PLAIN_WORD.fullmatch(chunk)) and plain[2][0].isalpha():
             opening, word, closing = plain.groups()
             if opening:
                 pieces.append(Piece(space, opening, False))
-            pieces.append(Piece("" if opening else space, word, word.lower() not in NEGATIONS))
+            pieces.append(Piece("" if opening else space, word, word.lower() not in _KEPT))
             if closing:
                 pieces.append(Piece("", closing, False))
         else:

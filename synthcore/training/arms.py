@@ -11,6 +11,11 @@ from synthcore.registry import build
 from synthcore.registry.options import name_of
 from synthcore.registry.recipe import Recipe
 
+ADDED_KINDS = ("synthetic", "mined")
+"""Each is compared with the plain arms on its own."""
+
+_KIND_OF_STYLE = {"copy": "plain", "mined": "mined"}
+
 
 @frozen(eq=False)
 class Learner:
@@ -31,12 +36,12 @@ class Treatment:
 
 @frozen(eq=False)
 class Arm:
-    """One way to train. `tuned` arms get decision offsets."""
+    """One way to train. `kind` is "plain" or in `ADDED_KINDS`; `tuned` arms get offsets."""
 
     name: str
     learner: Learner
     treatment: Treatment
-    synthetic: bool = False
+    kind: str = "plain"
     tuned: bool = True
 
 
@@ -45,6 +50,9 @@ def plan_arms(recipe: Recipe, supplied: set[str]) -> list[Arm]:
     plain = Treatment("none")
     generators = list(recipe.generators or ())
     wanted: set[str] = set(recipe.remedies)
+    if recipe.objective.startswith("recall") and "untouched" in wanted:
+        # Only an offset can set the threshold that this objective is about.
+        wanted = wanted - {"untouched"} | {"offsets"}
     if supplied or recipe.augmenters or any(traits(one).style != "copy" for one in generators):
         # Synthetic arms get weights, offsets and more rows, so some rival must have them too.
         wanted |= {"weights", "duplicate"}
@@ -57,30 +65,40 @@ def plan_arms(recipe: Recipe, supplied: set[str]) -> list[Arm]:
         "weights": Treatment("weights"),
         "undersample": Treatment("undersample"),
     }
-    ways: list[tuple[str, Treatment, bool]] = [
-        (name, way, False) for name, way in remedies.items() if name in wanted
+    ways: list[tuple[str, Treatment, str]] = [
+        (name, way, "plain") for name, way in remedies.items() if name in wanted
     ]
     ways += [
-        (name_of("generator", one), Treatment("generate", one), traits(one).style != "copy")
+        (
+            name_of("generator", one),
+            Treatment("generate", one),
+            _KIND_OF_STYLE.get(traits(one).style, "synthetic"),
+        )
         for one in generators
     ]
     ways += [
-        (name_of("feature-augmenter", one), Treatment("augment", one), True)
+        (name_of("feature-augmenter", one), Treatment("augment", one), "synthetic")
         for one in recipe.augmenters or ()
     ]
     if supplied:
-        ways.append(("supplied", Treatment("supplied"), supplied != {"duplicate"}))
+        ways.append(
+            (
+                "supplied",
+                Treatment("supplied"),
+                "plain" if supplied == {"duplicate"} else "synthetic",
+            )
+        )
     names, learners = _numbered([name for name, *_ in ways]), _learners(recipe)
     return [
         Arm(
             f"{learner.name}/{name}" if len(learners) > 1 else name,
             learner,
             treatment,
-            synthetic,
+            kind,
             tuned=name != "untouched",
         )
         for learner in learners
-        for name, (_, treatment, synthetic) in zip(names, ways, strict=True)
+        for name, (_, treatment, kind) in zip(names, ways, strict=True)
         if learner.encoder is not None or treatment.action != "augment"
     ]
 

@@ -18,7 +18,7 @@ from synthcore.llm import Runtime
 from synthcore.registry.recipe import Recipe
 from synthcore.session import Session
 from synthcore.synthesis.steps import apply_steps, in_stage
-from synthcore.training.offsets import apply_offsets
+from synthcore.training.objectives import apply_offsets
 from synthcore.training.pipeline import Pipeline
 
 Inputs: TypeAlias = Source | Iterable[str] | Iterable[Mapping[str, Any]]

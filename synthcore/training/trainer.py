@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from attrs import evolve, field, frozen
+from attrs import evolve, frozen
 
 from synthcore.contracts import Examples, FittedEncoder, Floats, Ints, Rows, Vectors, traits
 from synthcore.data.dataset import Supplied
@@ -19,6 +19,7 @@ from synthcore.synthesis.refilling import Synthesis, synthesize
 from synthcore.synthesis.steps import apply_steps, in_stage, prepare_sources
 from synthcore.text import exact_key
 from synthcore.training.arms import Arm, Learner, Treatment
+from synthcore.training.logs import FitLog, take_sample
 from synthcore.training.pipeline import Pipeline, encode
 from synthcore.vectors import drop_unused_columns, stack_rows, take_columns
 
@@ -32,17 +33,6 @@ class TrainingSet:
     supplied: Sequence[Supplied]
     classes: tuple[str, ...]
     share: float
-
-
-@frozen(eq=False)
-class FitLog:
-    """What went into one fit. `novel` counts the added rows that are not copies of real ones."""
-
-    class_counts: dict[str, int]
-    novel: int
-    left_out: int
-    funnel: dict[str, dict[str, Any]] = field(factory=dict)
-    records: dict[str, Any] = field(factory=dict)
 
 
 @frozen(eq=False)
@@ -69,8 +59,8 @@ class Trainer:
         first = in_stage(self._recipe.steps, before_generation=True)
         return self._finish(apply_steps(first, texts, self._session))
 
-    def fit(self, arm: Arm) -> tuple[Pipeline, FitLog]:
-        """Train one arm."""
+    def fit(self, arm: Arm, *, sampled: bool = False) -> tuple[Pipeline, FitLog]:
+        """Train one arm. With `sampled`, the log keeps some of its rows."""
         learner, treatment = arm.learner, arm.treatment
         added, records = self._added_texts(treatment), dict[str, Any]()
         real = self._undersampled() if treatment.action == "undersample" else range(len(self.rows))
@@ -90,6 +80,9 @@ class Trainer:
         )
         validation = self._validation(learner, encoder, columns, treatment.action != "none")
         counts = np.bincount(labels, minlength=len(self._code)).tolist()
+        sample = (
+            take_sample(train, len(real), self._session.context("sample").rng) if sampled else None
+        )
         with blaming("classifier", learner.classifier):
             context = self._session.context("classifier", records=records)
             fitted = learner.classifier.fit(train, validation, context)
@@ -99,6 +92,7 @@ class Trainer:
             len(self._training.rows) - len(self.rows),
             funnel,
             records,
+            sample,
         )
         return Pipeline(learner, encoder, columns, fitted, len(self._code)), log
 

@@ -10,7 +10,7 @@ from synthcore.builtin.smote import Smote
 from synthcore.builtin.tfidf import Tfidf
 from synthcore.contracts import Context, Examples, Rows
 from synthcore.text import exact_key
-from synthcore.training.offsets import apply_offsets, tune_offsets
+from synthcore.training.objectives import MACRO_F1, apply_offsets
 
 TEXTS = ["Good good course!", "", "a", "not good, not bad", "很好 很好 😀", "x y"]
 
@@ -73,8 +73,8 @@ def test_offsets_find_a_hidden_rare_class_and_leave_a_good_boundary_alone():
     labels = np.array([0] * 90 + [1] * 10)
     timid = np.where(labels, 0.3, 0.05)
     timid = np.column_stack([1 - timid, timid])
-    assert (apply_offsets(timid, tune_offsets(timid, labels)).argmax(1) == labels).all()
-    assert not tune_offsets(np.eye(2)[labels] * 0.9 + 0.05, labels).any()
+    assert (apply_offsets(timid, MACRO_F1.tune(timid, labels)).argmax(1) == labels).all()
+    assert not MACRO_F1.tune(np.eye(2)[labels] * 0.9 + 0.05, labels).any()
 
 
 def test_tokens_mark_negation_and_keep_only_the_shape_of_particulars():

@@ -7,7 +7,7 @@ from attrs import frozen
 
 import synthcore
 from synthcore import registry
-from synthcore.contracts import ResourceError
+from synthcore.contracts import PluginError, ResourceError
 from synthcore.registry.catalog import catalog
 
 
@@ -62,7 +62,9 @@ def test_only_the_best_learner_gets_every_arm_and_the_verdict(rows):
 def test_a_learner_that_fails_is_reported_and_the_rest_go_on(rows):
     run = synthcore.run(rows, generators=[], settings={"sentence.model": "absent"})
     assert run.best.startswith("tfidf/linear/")
-    assert "sentence/linear failed, and was left out: No connection." in run.results["notes"]
+    assert (
+        "sentence/linear/weights failed, and was left out: No connection." in run.results["notes"]
+    )
 
 
 def test_quick_and_named_components_add_nothing(rows):
@@ -76,3 +78,18 @@ def test_other_languages_get_a_multilingual_encoder(rows):
     ]
     run = synthcore.run(pd.DataFrame({"text": texts, "label": list("aaab") * 5}), generators=[])
     assert "multilingual" in run.recipe.encoders[1].model
+
+
+def test_a_failing_generator_is_left_out_unless_nothing_else_is_there_to_judge(make_rows):
+    class Faulty:
+        def generate(self, rows, quota, context):
+            raise ValueError("out of words")
+
+    frame = make_rows({"a": 20, "b": 9})
+    run = synthcore.run(frame, effort="quick", generators=[Faulty, "eda"])
+    assert ("faulty" in run.arms.index, "out of words" in run.results["failures"]["faulty"]) == (
+        False,
+        True,
+    )
+    with pytest.raises(PluginError, match="out of words"):
+        synthcore.run(frame, effort="quick", generator=Faulty)

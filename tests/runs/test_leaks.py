@@ -163,7 +163,7 @@ def test_permuted_test_labels_change_no_choice_and_no_prediction(make_rows, tmp_
     assert first.best == second.best
     assert (first.model.predict_proba(test.text) == second.model.predict_proba(test.text)).all()
     for ours, theirs in zip(first.results["arms"], second.results["arms"], strict=True):
-        assert ours["inner_macro_f1"] == theirs["inner_macro_f1"]
+        assert ours["inner_score"] == theirs["inner_score"]
         assert (np.sum(ours["confusion"], axis=0) == np.sum(theirs["confusion"], axis=0)).all()
 
 

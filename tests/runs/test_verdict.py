@@ -4,8 +4,9 @@ from sklearn import metrics
 
 import synthcore
 from synthcore.contracts import DataError, Draft, PluginError, pick_parents
-from synthcore.evaluation.bootstrap import resampled_f1
+from synthcore.evaluation.bootstrap import resampled
 from synthcore.evaluation.metrics import all_metrics
+from synthcore.training.objectives import MACRO_F1
 
 PLAIN = {"effort": "quick", "generators": [], "remedies": ["weights"]}
 
@@ -119,7 +120,9 @@ def test_the_bootstrap_has_the_true_spread_and_copies_do_not_narrow_it():
 
     truth = np.std([metrics.f1_score(*sample(), average="macro") for _ in range(200)])
     labels, predicted = (np.tile(values, 4) for values in sample())
-    samples = resampled_f1(labels, [predicted], [str(i % 300) for i in range(1200)], rng)
+    samples = resampled(
+        MACRO_F1, labels, [np.eye(2)[predicted]], [str(i % 300) for i in range(1200)], rng
+    )
     assert samples.std() == pytest.approx(truth, rel=0.2)
     assert samples.mean() == pytest.approx(
         metrics.f1_score(labels, predicted, average="macro"), abs=0.005
