@@ -86,9 +86,6 @@ def load_fresh(checkpoint: Checkpoint, auto_class: Any) -> Loaded:
             f"The model {checkpoint.name!r} has no trained weights for {missing[0]}. "
             f"Name one that was trained as a {type(model).__name__}."
         )
-    if (head := model.get_output_embeddings()) is not None:
-        # Given a slice of the positions, torch copies the head's weights once for every row.
-        head.register_forward_pre_hook(lambda module, inputs: inputs[0].contiguous())
     return Loaded(model.to(pick_device(checkpoint.device)).eval(), tokenizer)
 
 

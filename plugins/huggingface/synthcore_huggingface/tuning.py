@@ -108,6 +108,8 @@ def _train(
     # A few hundred rows cannot improve the vocabulary, which is up to half of a small model.
     for vocabulary in (model.get_input_embeddings(), model.get_output_embeddings()):
         vocabulary.requires_grad_(False).to(dtype)
+    # Given a slice of the positions, torch would copy the frozen head once for every row.
+    model.get_output_embeddings().register_forward_pre_hook(lambda _, given: given[0].contiguous())
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(weights, lr=options.learning_rate, fused=True)
     schedule = get_scheduler("linear", optimizer, len(batches) // 10, len(batches))
