@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from synthcore.contracts import ResourceError
@@ -25,7 +26,8 @@ def pick_device(name: str = "auto") -> torch.device:
     usable = [kind for kind, found in present.items() if found]
     if name == "auto":
         return torch.device(usable[0])
-    if name.partition(":")[0] not in usable:
+    usable += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if name not in usable:
         raise ResourceError(
             f"The device {name!r} is not available. Choose from: auto, {', '.join(usable)}."
         )
@@ -86,8 +88,25 @@ def fetching(model: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if (model.startswith((".", "~")) or Path(model).is_absolute()) and not Path(model).is_dir():
+            raise ResourceError(f"The model folder {model!r} does not exist.") from error
         cause = str(error).strip().partition("\n")[0]
         raise ResourceError(
             f"Cannot load the model {model!r}: {cause} Check its name and your connection, "
             f"fetch it with `hf download {model}`, or name a local folder."
         ) from error
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Hide transformers' advice and its bars for reading weights. The Hub's download bars stay."""
+    from transformers.utils import logging
+
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity(logging.ERROR)
+    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
+    try:
+        yield
+    finally:
+        logging.set_tqdm_hook(hook)
+        logging.set_verbosity(verbosity)

@@ -36,3 +36,19 @@ def resampled(
 def interval(samples: Floats) -> list[float]:
     """The central 95%."""
     return [float(bound) for bound in np.quantile(samples, [0.025, 0.975])]
+
+
+def gain_interval(
+    objective: Objective,
+    labels: Ints,
+    duels: Sequence[tuple[Floats, Floats]],
+    clusters: Sequence[str],
+    rng: np.random.Generator,
+) -> list[float]:
+    """How far the first of each pair leads the second, given one pair for each seed.
+
+    Each resample takes one seed's pair, so the interval covers training luck as well.
+    """
+    scores = resampled(objective, labels, [one for duel in duels for one in duel], clusters, rng)
+    gains, turns = scores[:, 0::2] - scores[:, 1::2], np.arange(len(scores))
+    return interval(gains[turns, turns % len(duels)])

@@ -10,6 +10,7 @@ import pandas as pd
 from attrs import frozen
 
 from synthcore.contracts import Floats, Ints
+from synthcore.evaluation.bootstrap import gain_interval
 from synthcore.evaluation.choosing import Choice, choose, simplest_best
 from synthcore.evaluation.design import Design
 from synthcore.evaluation.fitting import Outcome, Task, perform
@@ -69,10 +70,12 @@ def compare(
     noise = {kind: fmean(c.noise[kind] for c in choices.values()) for kind in ADDED_KINDS}
     best = simplest_best(inner_scores, noise)
 
-    tasks = _outer_tasks(arms, design, choices, best)
-    outcomes = run("Scoring arms", tasks)
-    store.discard()
-    outer = {(t.predicted, t.repeat): done for t, done in zip(tasks, outcomes, strict=True)}
+    outer: dict[tuple[tuple[int, ...], int], Outcome] = {}
+
+    def run_outer(description: str, tasks: list[Task]) -> list[Outcome]:
+        done = run(description, tasks)
+        outer.update({(t.predicted, t.repeat): own for t, own in zip(tasks, done, strict=True)})
+        return done
 
     def pooled(picks: Sequence[Arm], repeat: int = 0) -> Floats:
         return np.vstack([
@@ -80,18 +83,29 @@ def compare(
             for arm, (fold, choice) in zip(picks, choices.items(), strict=True)
         ])  # fmt: skip
 
-    scored, first = design.rows_in(list(choices)), outcomes[0]
+    def duels_of(seeds: int) -> dict[str, list[tuple[Floats, Floats]]]:
+        duels = {}
+        for kind in ADDED_KINDS:
+            if all(kind in choice.finalists for choice in choices.values()):
+                ours, theirs = zip(*(c.finalists[kind] for c in choices.values()), strict=True)
+                duels[kind] = [(pooled(ours, n), pooled(theirs, n)) for n in range(seeds)]
+        return duels
+
+    least, most = design.seeds
+    tasks = _outer_tasks(arms, design, choices, best) + _repeats(choices, range(1, least))
+    outcomes = run_outer("Scoring arms", tasks)
+    scored, first, duels = design.rows_in(list(choices)), outcomes[0], duels_of(least)
+    if most > least and any(_looks_decided(own, scored, design, session) for own in duels.values()):
+        # One seed's luck can be as large as the interval, so a claim must survive more of them.
+        run_outer("Confirming with more seeds", _repeats(choices, range(least, most)))
+        duels = duels_of(most)
+    store.discard()
     final = next(done for done in outcomes if done.pipelines)
     offsets = next(iter(choices.values())).offsets[best]
     if design.method == "kfold" and best.tuned:
         # Every row is a training row of the saved model, and each has one out-of-fold prediction.
         raw = np.vstack([outer[(fold,), 0].probabilities[best, fold] for fold in choices])
         offsets = design.objective.tune(raw, design.labels[scored])
-    duels = {}
-    for kind in ADDED_KINDS:
-        if all(kind in choice.finalists for choice in choices.values()):
-            ours, theirs = zip(*(c.finalists[kind] for c in choices.values()), strict=True)
-            duels[kind] = [(pooled(ours, n), pooled(theirs, n)) for n in range(design.seeds)]
     return Comparison(
         scored=scored,
         probabilities={arm: pooled([arm] * len(choices)) for arm in arms},
@@ -116,15 +130,21 @@ def _outer_tasks(
         Task(arms, frozenset([fold]), (fold,), kept=kept, reported=turn == 0)
         for turn, fold in enumerate(choices)
     ]
-    tasks += [
-        Task(
-            list(dict.fromkeys(chain(*choice.finalists.values()))),
-            frozenset([fold]),
-            (fold,),
-            repeat,
-        )
+    return tasks if kept else [*tasks, Task([best], frozenset(), (), kept=best, reported=True)]
+
+
+def _repeats(choices: dict[int, Choice], repeats: range) -> list[Task]:
+    return [
+        Task(list(dict.fromkeys(chain(*choice.finalists.values()))), frozenset([fold]), (fold,), n)
         for fold, choice in choices.items()
-        for repeat in range(1, design.seeds)
+        for n in repeats
         if choice.finalists
     ]
-    return tasks if kept else [*tasks, Task([best], frozenset(), (), kept=best, reported=True)]
+
+
+def _looks_decided(
+    duels: list[tuple[Floats, Floats]], scored: Ints, design: Design, session: Session
+) -> bool:
+    clusters, rng = [design.clusters[i] for i in scored], session.context("verdict").rng
+    low, high = gain_interval(design.objective, design.labels[scored], duels, clusters, rng)
+    return low > 0 or high < 0

@@ -20,6 +20,7 @@ from synthcore.training.trainer import TrainingSet
 _SMALL_DATA = 5_000
 _FEW_HELD_OUT = 30
 _AFFORDABLE_ROWS = 50_000
+_SEEDS = 3
 _VALIDATION_SHARE = 0.1
 
 
@@ -41,7 +42,8 @@ class Design:
     clusters: tuple[str, ...]
     folds: Ints
     inner: dict[int, tuple[int, ...]]
-    seeds: int
+    seeds: tuple[int, int]
+    """How often the finalists are trained at least, and how often before a claim is made."""
     seed: int
     objective: Objective
 
@@ -125,7 +127,7 @@ def make_design(data: Dataset, test: Dataset | None, recipe: Recipe) -> Design:
         clusters=tuple(clusters),
         folds=folds,
         inner=inner,
-        seeds=settings.seeds or (3 if affordable else 1),
+        seeds=(settings.seeds or (_SEEDS if affordable else 1), settings.seeds or _SEEDS),
         seed=recipe.seed,
         objective=make_objective(recipe.objective, classes),
     )

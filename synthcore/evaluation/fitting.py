@@ -97,8 +97,16 @@ class _Bench:
     ) -> None:
         training, positions, unseen = design.training_set(task.left_out, validate)
         pool = tuple(text for text in session.unlabelled if split_key(text) not in unseen)
-        reseeded = evolve(session, seed=session.seed + task.repeat, unlabelled=pool)
-        self._session = reseeded.within(sorted(task.left_out))
+        # The seed picks the rows that a language model rewrites, and others would be paid for.
+        paid = any(traits(one).needs_llm for _, one in recipe.components())
+        scoped = evolve(session, unlabelled=pool).within(sorted(task.left_out))
+        if task.repeat:
+            scoped = (
+                scoped.within(task.repeat)
+                if paid
+                else evolve(scoped, seed=session.seed + task.repeat)
+            )
+        self._session = scoped
         self._trainer = Trainer(recipe, training, self._session)
         self._in_file = [design.data.positions[positions[i]] for i in self._trainer.kept]
         self._held_out = {

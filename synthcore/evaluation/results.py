@@ -86,7 +86,7 @@ def gather_results(
             "outer_folds": len(design.inner),
             "inner_folds": len(next(iter(design.inner.values()))),
             "scored_rows": len(labels),
-            "seeds": design.seeds,
+            "seeds": max(map(len, comparison.duels.values()), default=1),
             "unverified_synthetic_rows": sum(row.parent is None for row in design.data.supplied),
         },
         "failures": comparison.failures,

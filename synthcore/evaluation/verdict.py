@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from synthcore.evaluation.bootstrap import interval, resampled
+from synthcore.evaluation.bootstrap import gain_interval
 from synthcore.evaluation.comparison import Comparison
 from synthcore.evaluation.design import Design
 from synthcore.training.objectives import score
@@ -30,10 +30,7 @@ def reach_verdict(
         return _untested(kind, f"the {kind} arms added no rows, or only copies of real ones")
     if (units := len(set(clusters))) < _FEWEST_CLUSTERS:
         return _untested(kind, f"{units} independent held-out texts or groups are too few to tell")
-    scores = resampled(objective, labels, [one for duel in duels for one in duel], clusters, rng)
-    # Each resample takes one seed's pair, so the interval covers training luck as well.
-    gains, turns = scores[:, 0::2] - scores[:, 1::2], np.arange(len(scores))
-    low, high = interval(gains[turns, turns % len(duels)])
+    low, high = gain_interval(objective, labels, duels, clusters, rng)
     gain = fmean(score(objective, labels, a) - score(objective, labels, b) for a, b in duels)
     verdict = "helped" if low > 0 else "hurt" if high < 0 else NO_GAIN
     pairs = [choice.finalists[kind] for choice in comparison.choices]

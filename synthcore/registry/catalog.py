@@ -16,7 +16,7 @@ _OUR_PLUGINS = {
     "huggingface": (
         "local", "finetuned", "fill-mask", "sentence", "transformer", "pretrained", "entailment",
     ),
-    "lora": ("lora",),
+    "lora": ("lora", "lora-paper"),
     "nlpaug": ("nlpaug",),
     "openai": ("openai", "openai-completions", "gpt3", "gpt4o"),
     "rnn": ("rnn", "cnn", "lstm", "bilstm", "gru", "glove"),

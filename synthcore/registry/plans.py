@@ -34,10 +34,17 @@ def fill_defaults(table: dict[str, Any], job: Job, situation: Situation) -> None
     if job == "balance":
         table.setdefault("generators", ["mine" if situation.unlabelled else "eda"])
     if job == "run":
+        users = _classes(table, "classifier") + _classes(table, "feature-augmenter")
+        if any(getattr(cls, "needs_dense", False) is True for cls in users) and _installed(
+            "sentence"
+        ):
+            table.setdefault("encoders", ["sentence"])
         if "encoders" not in table and "classifiers" not in table:
             _add_installed_learners(table, situation.english)
         table.setdefault("classifiers", ["linear"])
-        vectors = _any_takes_vectors(table["classifiers"])
+        vectors = any(
+            getattr(cls, "takes", None) != "text" for cls in _classes(table, "classifier")
+        )
         table.setdefault("encoders", ["tfidf"] if vectors else [])
         if "generators" not in table and "augmenters" not in table:
             table.update(generators=["eda"], augmenters=["smote"] if vectors else [])
@@ -78,8 +85,7 @@ def _add_installed_learners(table: dict[str, Any], english: bool) -> None:
         table["evaluation"] = evaluation | {"screen": evaluation.get("screen") is not False}
 
 
-def _any_takes_vectors(classifiers: Any) -> bool:
-    listed = classifiers if isinstance(classifiers, list | tuple) else [classifiers]
-    names = [str(as_table(item, "classifier").get("name")) for item in listed]
-    classes = [catalog().find("classifier", name).cls for name in names]
-    return any(getattr(cls, "takes", None) != "text" for cls in classes)
+def _classes(table: dict[str, Any], kind: str) -> list[type]:
+    held = table.get(kind.removeprefix("feature-") + "s", [])
+    listed = held if isinstance(held, list | tuple) else [held]
+    return [catalog().find(kind, str(as_table(item, kind).get("name"))).cls for item in listed]

@@ -134,3 +134,27 @@ def test_a_synthetic_arm_always_has_rivals_with_the_same_tuning(make_rows):
         make_rows({"a": 30, "b": 9}), effort="quick", remedies=["untouched"], generator="eda"
     )
     assert list(run.arms.index) == ["untouched", "weights", "duplicate", "eda"]
+
+
+def test_a_claim_from_one_lucky_seed_is_checked_with_more(make_rows):
+    class Moody:
+        """Sees the truth with synthetic rows under the first seed, and otherwise guesses."""
+
+        takes, load, slow = "text", None, True
+
+        def __init__(self, lucky=False):
+            self.lucky = lucky
+
+        def fit(self, train, validation, context):
+            return Moody(context.seed == 0 and len(set(train.inputs)) > 120)
+
+        def predict_proba(self, texts, context):
+            return np.eye(2)[[int(truth[text] == "b") if self.lucky else 0 for text in texts]]
+
+    frame = make_rows({"a": 100, "b": 20})
+    test = make_rows({"a": 50, "b": 50}, seed=1)
+    truth = dict(zip([*frame.text, *test.text], [*frame.label, *test.label], strict=True))
+    choices = {"test": test, "classifier": Moody, "generator": "eda"}
+    assert synthcore.run(frame, evaluation={"seeds": 1}, **choices).verdict == "helped"
+    results = synthcore.run(frame, **choices).results
+    assert (results["verdict"], results["comparison"]["seeds"]) == ("no-detectable-gain", 3)

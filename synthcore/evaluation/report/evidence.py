@@ -113,15 +113,22 @@ def loss_curves(results: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return {
         title: charts.lines(series)
         for arm in results["arms"]
-        for title, series in _loss_groups(arm["name"], arm["records"])
+        for title, series in _loss_groups(arm["name"], arm["records"], list(arm["per_class"]))
     }
 
 
-def _loss_groups(title: str, records: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _loss_groups(
+    title: str, records: dict[str, Any], classes: list[str]
+) -> Iterator[tuple[str, dict[str, Any]]]:
     series = {}
     for name, value in records.items():
         if isinstance(value, dict):
-            yield from _loss_groups(f"{title}, {name}".replace("_", " "), value)
+            yield from _loss_groups(f"{title}, {name}".replace("_", " "), value, classes)
+        elif isinstance(value, list) and all(isinstance(own, dict) for own in value):
+            # An augmenter knows classes by their codes.
+            for place, own in enumerate(value):
+                part = dict(enumerate(classes)).get(own.get("class"), place + 1)
+                yield from _loss_groups(f"{title}, {part}", own, classes)
         elif "loss" in str(name) and _is_curve(value):
             step = max(1, len(value) // _CURVE_POINTS)
             series[name.replace("_", " ")] = list(enumerate(value, start=1))[::step]
