@@ -56,7 +56,11 @@ Objective = Annotated[
 ]
 Quota = Annotated[
     str | None,
-    _one("balance (default), a growth such as 30%, or spam=500,fraud=200.", "QUOTA", "--quota"),
+    _one(
+        "balance (default), growth (30%, or 2 for 200%), or rows to add: spam=500,fraud=200.",
+        "QUOTA",
+        "--quota",
+    ),
 ]
 Generator = Annotated[list[str] | None, _one("What writes new rows.", "NAME", "--generator")]
 Augmenter = Annotated[list[str] | None, _one("What makes new vectors.", "NAME", "--augmenter")]

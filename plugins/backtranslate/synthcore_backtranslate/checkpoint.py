@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import blake2b
-from logging import ERROR
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,12 +11,11 @@ from typing import Any
 import ctranslate2  # type: ignore[import-untyped]
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer
-from transformers.utils import logging
 from transformers.utils.hub import cached_file
 
 from synthcore.cache import cache_folder
 from synthcore.contracts import ResourceError
-from synthcore.neural import fetching
+from synthcore.neural import fetching, quiet_transformers
 from synthcore_backtranslate.bert2bert import SPECIAL_TOKENS, Bert2BertConverter, is_bert2bert
 
 _FORMAT_VERSION = 1
@@ -104,14 +102,7 @@ class Checkpoint:
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Hide the library's advice and its bars for loading weights. Downloads still show."""
-    verbosity = logging.get_verbosity()
-    hook = logging.set_tqdm_hook(lambda bar, args, kw: bar(*args, **{**kw, "disable": True}))
-    logging.set_verbosity(ERROR)
-    try:
-        with warnings.catch_warnings():
-            # Marian's tokenizer asks for a package that plays no part in encoding.
-            warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")
-            yield
-    finally:
-        logging.set_verbosity(verbosity)
-        logging.set_tqdm_hook(hook)
+    with quiet_transformers(), warnings.catch_warnings():
+        # Marian's tokenizer asks for a package that plays no part in encoding.
+        warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")
+        yield

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from threading import RLock
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from attrs import field, frozen
 from attrs.validators import in_
@@ -16,13 +17,19 @@ from synthcore_huggingface.options import ModelOptions, count_option, model_opti
 if TYPE_CHECKING:
     from synthcore_huggingface.vector_cache import Batches
 
+_TURN = RLock()
+"""Folds share one model and tokenizer, so they take turns, and embed each text once."""
+
 
 @frozen(kw_only=True)
 class _FrozenEncoder(ModelOptions):
     """A model that learns nothing from the rows, so its vectors serve every fold."""
 
+    thread_safe: ClassVar[bool] = True
+
     def fit(self, rows: Rows, context: Context) -> Embedder:
-        return Embedder(self, self.checkpoint())
+        with _TURN:
+            return Embedder(self, self.checkpoint())
 
     def load(self, folder: Path) -> Embedder:
         return Embedder(self, self.checkpoint().as_saved(folder)[0])
@@ -88,14 +95,15 @@ class Embedder:
         if not len(texts):
             # Only a vector shows how wide the empty result is.
             return self.encode(["text"], context)[:0]
-        return cached_vectors(
-            texts,
-            lambda unseen: self.encoder.embed(self.checkpoint, unseen),
-            checkpoint=self.checkpoint,
-            settings=self.encoder.settings(),
-            activity="Embedding texts",
-            context=context,
-        )
+        with _TURN:
+            return cached_vectors(
+                texts,
+                lambda unseen: self.encoder.embed(self.checkpoint, unseen),
+                checkpoint=self.checkpoint,
+                settings=self.encoder.settings(),
+                activity="Embedding texts",
+                context=context,
+            )
 
     def save(self, folder: Path) -> None:
         self.checkpoint.save(folder)

@@ -3,16 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from logging import ERROR
 from typing import Any
 
 import torch
 from attrs import frozen
 from transformers import AutoTokenizer
-from transformers.utils import logging
 
 from synthcore.contracts import ResourceError
-from synthcore.neural import pick_device, pick_dtype
+from synthcore.neural import pick_device, pick_dtype, quiet_transformers
 from synthcore_huggingface.checkpoints import Checkpoint, opening
 
 
@@ -47,16 +45,9 @@ class Loaded:
 
 @contextmanager
 def quietly(name: str) -> Iterator[None]:
-    """Hide load reports and the bar for reading weights. The Hub's download bars stay."""
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity(ERROR)
-    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
-    try:
-        with opening(name):
-            yield
-    finally:
-        logging.set_tqdm_hook(hook)
-        logging.set_verbosity(verbosity)
+    """Around loading: no chatter, and a message if the model cannot be opened."""
+    with quiet_transformers(), opening(name):
+        yield
 
 
 def source(checkpoint: Checkpoint) -> tuple[str, dict[str, Any]]:

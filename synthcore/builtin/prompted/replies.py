@@ -39,6 +39,12 @@ _QUOTED = re.compile(r"""\A(?:"([^"]*)"|“([^“”]*)”|«([^«»]*)»|\*\*([
 _ABOUT_THE_TASK = re.compile(
     rf"\b(?:{_PRODUCT}|original) text\b|\bbetween the tags\b|\bparaphrase", re.IGNORECASE
 )
+_CHATTING = re.compile(
+    r"\bi(?:['’]m| am) (?:here|happy|glad) to (?:help|assist)\b"
+    r"|\b(?:can|may) i (?:help|assist) you\b"
+    r"|\bi(?:['’]d| would) be (?:happy|glad) to (?:help|assist)\b",
+    re.IGNORECASE,
+)
 _GARBLED = re.compile("[\0\ud800-\udfff\ufffd]|<think>")
 _REFUSAL = re.compile(
     r"\bas an? (?:ai|language model)\b|\bi(?:['’]m| am) (?:an ai|a language model)\b"
@@ -52,6 +58,7 @@ _FAULTS = {
     "refused": _REFUSAL,
     "garbled": _GARBLED,
     "about the task": _ABOUT_THE_TASK,
+    "chat": _CHATTING,
     # The mark of a remark, or of a choice of rewrites, in a form that `unwrap` does not know.
     "extra lines": re.compile("\n"),
 }
