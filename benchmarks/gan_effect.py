@@ -1,7 +1,7 @@
 """Test macro-F1 with GAN vectors, beside SMOTE, duplicates and class weights.
 
 Each seed is one `synthcore.run` of the `mlp` classifier on pooled DistilBERT vectors, which need
-the huggingface plugin.
+the huggingface plugin. Offsets are tuned on one inner fold, and each arm is trained once a seed.
 """
 
 import argparse
@@ -32,6 +32,7 @@ def main() -> None:
             augmenters=AUGMENTERS,
             encoders=["transformer"],
             classifiers=["mlp"],
+            evaluation=synthcore.Evaluation(inner_folds=1, seeds=1),
         )
         run = synthcore.run(train, recipe, test=test)
         scores[f"seed {seed}"] = run.arms["macro_f1"]

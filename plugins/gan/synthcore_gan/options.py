@@ -11,7 +11,6 @@ from synthcore.neural import pick_device
 @frozen(kw_only=True)
 class DenseOptions:
     needs_dense: ClassVar[bool] = True
-    slow: ClassVar[bool] = True
 
     units: tuple[int, ...] = field(
         default=(128, 128),
