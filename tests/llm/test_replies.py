@@ -69,6 +69,7 @@ def test_what_the_source_has_is_part_of_the_text(text):
         ("Lost \ufffd", "garbled"),
         ("Lost \ud83d", "garbled"),
         ("<think>The user wants", "garbled"),
+        ("I am here to assist you with your queries.", "chat"),
         ("The original text is about a bag.", "about the task"),
         ("My bag is lost\n\nKeep in mind that tone differs.", "extra lines"),
     ],
