@@ -113,7 +113,6 @@ class PackedForward:
             functional.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
             .transpose(1, 2)
             .reshape(-1, queries.shape[1])
-            .to(self._dtype)
             for query, key, value in zip(
                 self._by_head(queries, query_runs),
                 self._by_head(keys, runs),
@@ -121,15 +120,14 @@ class PackedForward:
                 strict=True,
             )
         ]
-        spare = len(queries) - sum(map(len, outputs))
-        return torch.cat([*outputs, queries.new_zeros(spare, queries.shape[1])])
+        return _fill(torch.cat(outputs).to(self._dtype))
 
     def _by_head(self, rows: Tensor, runs: list[tuple[int, int]]) -> list[Tensor]:
         sizes = [count * length for count, length in runs]
         # One split rather than many slices, each of which would get a full-sized gradient.
-        pieces = torch.split(rows, [*sizes, len(rows) - sum(sizes)])
+        pieces = torch.split(rows.float(), [*sizes, len(rows) - sum(sizes)])
         return [
-            piece.float().view(*run, self._heads, -1).transpose(1, 2)
+            piece.view(*run, self._heads, -1).transpose(1, 2)
             for piece, run in zip(pieces[:-1], runs, strict=True)
         ]
 
