@@ -17,7 +17,6 @@ from lora_rows import macro_f1, parser_for, read_splits
 from peft import LoraConfig, get_peft_model
 from synthcore_lora import Lora
 from synthcore_lora.adapters import adapted_names
-from synthcore_lora.checkpoint import quiet
 from synthcore_lora.training import WARM_UP_SHARE, peak_rate, planned_epochs
 from transformers import (
     AutoModelForSequenceClassification,
@@ -30,7 +29,7 @@ from transformers import (
 )
 
 from synthcore.contracts import Context, Examples
-from synthcore.neural import pick_dtype
+from synthcore.neural import pick_dtype, quiet_transformers
 
 
 class Timed(NamedTuple):
@@ -99,7 +98,7 @@ def main() -> None:
         f"lora in {pick_dtype(torch.device('cpu'), options.precision)}",
         flush=True,
     )
-    with quiet(), tempfile.TemporaryDirectory() as folder:
+    with quiet_transformers(), tempfile.TemporaryDirectory() as folder:
         # Neither run should pay for the download or the first imports.
         AutoModelForSequenceClassification.from_pretrained(options.model)
         AutoTokenizer.from_pretrained(options.model)

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from logging import ERROR
 from typing import Any, TypeAlias
 
 import torch
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
-from transformers.utils import logging
 
 from synthcore.contracts import ResourceError, SynthcoreError
-from synthcore.neural import fetching
+from synthcore.neural import fetching, quiet_transformers
 
 Model: TypeAlias = Any
 """A transformers model for sequence classification. Its parts differ by architecture."""
@@ -19,22 +17,9 @@ Tokens: TypeAlias = tuple[int, ...]
 
 
 @contextmanager
-def quiet() -> Iterator[None]:
-    """Hide transformers' bars, and its warning that a new head is untrained. Downloads show."""
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity(ERROR)
-    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
-    try:
-        yield
-    finally:
-        logging.set_tqdm_hook(hook)
-        logging.set_verbosity(verbosity)
-
-
-@contextmanager
 def _reading(name: str) -> Iterator[None]:
     try:
-        with quiet(), fetching(name):
+        with quiet_transformers(), fetching(name):
             yield
     except SynthcoreError:
         raise

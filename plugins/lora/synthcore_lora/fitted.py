@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from synthcore.contracts import Context, DataError, Floats
-from synthcore.neural import Precision, pick_device
-from synthcore_lora.checkpoint import Model, Tokenizer, quiet, read_model, read_tokenizer, tokenize
+from synthcore.neural import Precision, pick_device, quiet_transformers
+from synthcore_lora.checkpoint import Model, Tokenizer, read_model, read_tokenizer, tokenize
 from synthcore_lora.classifier import Lora
 from synthcore_lora.forward import class_logits, make_forward
 
@@ -32,7 +32,7 @@ class FineTuned:
         return logits.double().softmax(dim=1).numpy()
 
     def save(self, folder: Path) -> None:
-        with quiet():
+        with quiet_transformers():
             self._model.save_pretrained(folder)
             self._tokenizer.save_pretrained(folder)
         (folder / _MANIFEST).write_text(json.dumps(_FORMAT), encoding="utf-8")
