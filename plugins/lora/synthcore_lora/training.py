@@ -26,7 +26,7 @@ from synthcore_lora.objective import Objective, macro_f1
 
 WARM_UP_SHARE = 0.1
 _RATES = {"lora": 3e-4, "full": 5e-5}
-_FEWEST_EPOCHS, _MOST_EPOCHS, _ENOUGH_STEPS = 2, 20, 300
+_FEWEST_EPOCHS, _MOST_EPOCHS, _ENOUGH_STEPS = 3, 20, 300
 
 
 def peak_rate(options: Lora) -> float:
