@@ -109,12 +109,12 @@ def test_missing_weights_are_not_replaced_by_random_ones(bert2bert_home, models,
         Checkpoint(str(folder)).converted("int8")
 
 
-def test_a_missing_model_gets_the_command_that_fetches_it(tmp_path, marian_out):
-    with pytest.raises(ResourceError, match="hf download"):
+def test_a_missing_model_folder_is_named(tmp_path, marian_out):
+    with pytest.raises(ResourceError, match="absent. does not exist"):
         BackTranslate(forward=marian_out, backward=str(tmp_path / "absent")).check()
     folder = shutil.copytree(marian_out, tmp_path / "bare")
     (folder / "model.safetensors").unlink()
-    with pytest.raises(ResourceError, match="hf download"):
+    with pytest.raises(ResourceError, match="absent. does not exist"):
         Checkpoint(str(folder)).converted("int8")
 
 

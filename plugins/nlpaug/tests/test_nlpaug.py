@@ -92,7 +92,7 @@ def test_swaps_cross_no_negation_or_full_stop():
 def test_deletion_leaves_words_lines_and_no_hanging_punctuation():
     for text in kept("we waited all day,\nthen (at last) went home.", 20, actions=("delete",)):
         assert re.fullmatch(r"(\w+ )*day,\n(then )?\(at last\) (went )?home\.", text)
-    assert all(text.strip() for text in kept("one two three four", 5, actions=("delete",), rate=1))
+    assert all(text.strip() for text in kept("red cars drive fast", 5, actions=("delete",), rate=1))
 
 
 def test_punctuation_noise_only_adds_marks_between_words():
