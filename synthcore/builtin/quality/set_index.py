@@ -1,19 +1,22 @@
 """Finding the word sets whose Jaccard similarity reaches a threshold, exactly, by prefix filtering.
 
-With words ordered from rare to common, two sets that share at least `o` words must share one among
-the first `size - o + 1` of each, and two among the first `size - o + 2`. Short texts are filed
-under pairs of words, because their rarest words are still common; long texts under single words.
+With words ordered from rare to common, two sets that share at least `o` words must share `k` among
+the first `size - o + k` of each. Long texts are filed under single words, short ones under
+pairs, and the shortest under triples, because even their rarest words are common.
 """
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import chain, combinations
 from math import ceil
 
 from synthcore.text import word_set
 
-_LONGEST_PAIRED_PREFIX = 12
+_MOST_SPARE_WORDS = {3: 4, 2: 12}
+"""For triples and pairs: how many words a set may have beyond its least overlap."""
 _SLACK = 1e-9
+_MASK_BITS = 240
 
 
 class SetIndex:
@@ -25,46 +28,69 @@ class SetIndex:
         frequency = Counter(chain.from_iterable(sets))
         rank = {word: i for i, word in enumerate(sorted(frequency, key=frequency.__getitem__))}
         self._sets = [tuple(sorted(map(rank.__getitem__, words))) for words in sets]
+        self._masks = [sum({1 << word % _MASK_BITS for word in words}) for words in self._sets]
         self._first_shared = sum(count == 1 for count in frequency.values())
-        self._width, self._threshold = len(rank), threshold
-        self._long = _LONGEST_PAIRED_PREFIX * threshold / max(1 - threshold, _SLACK)
-        self._filed: dict[int, list[int]] = {}
+        self._threshold = threshold
+        # Most signatures have one text, and a list for each would be most of the memory.
+        self._filed: dict[int, int | list[int]] = {}
         self._first_with: dict[tuple[int, ...], int] = {}
 
     def add(self, position: int) -> None:
         """Make a text findable. A set that is already there is not filed again."""
         if self._first_with.setdefault(self._sets[position], position) == position:
-            for signature in self._signatures(self._sets[position]):
-                self._filed.setdefault(signature, []).append(position)
+            for signature in self._signatures(self._sets[position], filing=True):
+                held = self._filed.setdefault(signature, position)
+                if isinstance(held, list):
+                    held.append(position)
+                elif held != position:
+                    self._filed[signature] = [held, position]
 
     def matches(self, position: int) -> Iterator[tuple[int, float]]:
         """Added texts that reach the threshold, with their similarity; an equal set comes first."""
-        words = self._sets[position]
+        words, masks, threshold = self._sets[position], self._masks, self._threshold
         if (same := self._first_with.get(words)) is not None:
             yield same, 1.0
-        own, size, tried = frozenset(words), len(words), {same}
-        least, most = size * self._threshold - _SLACK, size / self._threshold + _SLACK
-        for signature in self._signatures(words):
-            for other in self._filed.get(signature, ()):
-                theirs = self._sets[other]
-                if least <= len(theirs) <= most and other not in tried:
-                    tried.add(other)
-                    shared = len(own.intersection(theirs))
-                    if (similarity := shared / (size + len(theirs) - shared)) >= self._threshold:
-                        yield other, similarity
+        found: set[int] = set()
+        for held in map(self._filed.get, self._signatures(words, filing=False)):
+            if held is not None:
+                found.update(held if isinstance(held, list) else (held,))
+        # Each bit that differs stands for at least one word that only one of the two has.
+        own, size, mask = frozenset(words), len(words), masks[position]
+        most_apart = size * (1 - threshold) / threshold + _SLACK
+        for other in sorted(o for o in found if (mask ^ masks[o]).bit_count() <= most_apart):
+            shared = len(own.intersection(self._sets[other]))
+            similarity = shared / (size + len(self._sets[other]) - shared)
+            if similarity >= threshold and other != same:
+                yield other, similarity
 
     def same_words(self, first: int, second: int) -> bool:
         """Whether two texts have one set of words."""
         return self._sets[first] == self._sets[second]
 
-    def _signatures(self, words: tuple[int, ...]) -> list[int]:
-        size = len(words)
-        overlap = ceil(size * self._threshold - _SLACK)
-        signatures = []
-        # A match's smaller set decides which kind both need, so sizes near the limit get both.
-        if overlap < 2 or size > self._long:
-            signatures += [-1 - w for w in words[: size - overlap + 1] if w >= self._first_shared]
-        if overlap <= self._long:
-            prefix = [word for word in words[: size - overlap + 2] if word >= self._first_shared]
-            signatures += [a * self._width + b for a, b in combinations(prefix, 2)]
-        return signatures
+    def _signatures(self, words: tuple[int, ...], *, filing: bool) -> Iterator[int]:
+        """A set is filed one way, and sought in each way that a match's size could call for."""
+        size, threshold = len(words), self._threshold
+        spare = size - _least_overlap(size, threshold)
+        for width in (_width(size, threshold),) if filing else _widths_near(size, threshold):
+            prefix = [word for word in words[: spare + width] if word >= self._first_shared]
+            yield from map(hash, combinations(prefix, width))
+
+
+def _least_overlap(size: int, threshold: float) -> int:
+    return ceil(size * threshold - _SLACK)
+
+
+@cache
+def _width(size: int, threshold: float) -> int:
+    """How many words make one signature of a set of this size."""
+    overlap = _least_overlap(size, threshold)
+    fitting = (
+        k for k, most in _MOST_SPARE_WORDS.items() if k <= overlap and size - overlap <= most
+    )
+    return next(fitting, 1)
+
+
+@cache
+def _widths_near(size: int, threshold: float) -> tuple[int, ...]:
+    sizes = range(_least_overlap(size, threshold), int(size / threshold + _SLACK) + 1)
+    return tuple({_width.__wrapped__(other, threshold) for other in sizes})
