@@ -39,7 +39,7 @@ def reach_verdict(
         "verdict": verdict,
         "summary": (
             f"{_SUBJECTS[kind]} {_VERBS[verdict]}: the best {kind} arm ({_names(champions)}) "
-            f"scored {gain:+.3f} {objective.title} against the best arm without any "
+            f"scored {gain:+z.3f} {objective.title} against the best arm without any "
             f"({_names(rivals)}), with a 95% interval of {low:+.3f} to {high:+.3f}."
         ),
         "comparison": {

@@ -80,3 +80,9 @@ def test_offsets_find_a_hidden_rare_class_and_leave_a_good_boundary_alone():
 def test_tokens_mark_negation_and_keep_only_the_shape_of_particulars():
     marked = ngrams.marked_tokens("@Air it's not good, 5 or 250 http://a.b")
     assert " ".join(marked) == "<start> @someone it's not <not>good , 5 or 000 http <end>"
+
+
+def test_the_columns_that_saved_models_rely_on_stay_put():
+    texts = ["Not good, 25 é很"]
+    assert ngrams.word_counts(texts, 2).indices.sum() == 27231203
+    assert ngrams.character_counts(texts, 4).indices.sum() == 36189380
