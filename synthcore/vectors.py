@@ -1,11 +1,11 @@
-"""Operations that work alike on dense and sparse vectors."""
+"""Operations that work alike on dense and sparse vectors, and the weights of their rows."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
 
-from synthcore.contracts import Ints, Vectors
+from synthcore.contracts import Floats, Ints, Vectors
 
 
 def stack_rows(parts: Sequence[Vectors]) -> Vectors:
@@ -40,3 +40,9 @@ def drop_unused_columns(vectors: Vectors) -> tuple[Vectors, "Ints | None"]:
 def take_columns(vectors: Vectors, columns: "Ints | None") -> Vectors:
     """Narrow other vectors as `drop_unused_columns` narrowed the first."""
     return vectors if columns is None else vectors[:, columns]
+
+
+def balancing_weights(labels: Ints) -> Floats:
+    """Weights that give each class the same total, and average 1."""
+    weights: Floats = 1 / np.bincount(labels)[labels]
+    return weights / float(weights.mean())

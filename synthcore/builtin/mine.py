@@ -39,7 +39,7 @@ class Mine:
         import numpy as np
 
         from synthcore.text import split_key
-        from synthcore.vectors import stack_rows
+        from synthcore.vectors import balancing_weights, stack_rows
 
         if not context.unlabelled:
             raise RecipeError("mine needs texts to search. Pass them with --unlabelled FILE.")
@@ -58,9 +58,8 @@ class Mine:
         for turn in range(1, self.rounds + 1):
             taken = np.flatnonzero(found >= 0)
             labels = np.concatenate([real_labels, found[taken]])
-            weights = 1 / np.bincount(labels)[labels]
             train = Examples(
-                stack_rows([real, vectors[taken]]), labels, weights / weights.mean(), classes
+                stack_rows([real, vectors[taken]]), labels, balancing_weights(labels), classes
             )
             chances = Linear().fit(train, None, context).predict_proba(vectors, context)
             for label, count in quota.items():

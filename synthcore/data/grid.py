@@ -9,7 +9,7 @@ import pandas as pd
 
 from synthcore.contracts import DataError
 from synthcore.data.limits import MAX_COLUMNS
-from synthcore.data.names import is_known_name
+from synthcore.data.names import is_known_name, numbered
 from synthcore.text import exact_key
 
 Row = Sequence[Any]
@@ -50,7 +50,7 @@ def grid_to_frame(
     frame = pd.DataFrame(body, columns=range(len(names)), dtype=object)
     kept = [i for i, name in enumerate(names) if name or any(_text(row[i]) for row in body)]
     frame = frame[kept]
-    frame.columns = pd.Index(_distinct([names[i] or f"column_{i + 1}" for i in kept]))
+    frame.columns = pd.Index(numbered([names[i] or f"column_{i + 1}" for i in kept], "_"))
     return frame, notes
 
 
@@ -142,12 +142,3 @@ def _mend_spills(body: list[list[Any]], names: list[str]) -> int:
             "the separator, or name it with --set data.separator=CHARACTER."
         )
     return 0
-
-
-def _distinct(names: list[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    distinct = []
-    for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
-    return distinct

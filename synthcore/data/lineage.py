@@ -35,6 +35,12 @@ def free_prefix(frame: pd.DataFrame, names: Collection[str]) -> str:
     return prefix
 
 
+def with_columns(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """The user's rows with our columns beside them, matched by position and replacing none."""
+    ours = added.set_axis(frame.index).add_prefix(free_prefix(frame, list(added.columns)))
+    return pd.concat([frame, ours], axis=1)
+
+
 @frozen
 class Lineage:
     """The names of a table's three lineage columns, of which some may have been deleted."""

@@ -1,6 +1,8 @@
-"""What people call their text and label columns."""
+"""What people call their text and label columns, and telling equal names apart."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 
 from synthcore.text import exact_key
 
@@ -35,3 +37,13 @@ def is_known_name(cell: str, named: frozenset[str]) -> bool:
         return True
     ranks = (name_rank(cell.strip(), tiers) for tiers in (TEXT_NAMES, LABEL_NAMES))
     return bool(re.fullmatch(r"\w+(?:[.\-]\w+)*", key)) and any(r is not None for r in ranks)
+
+
+def numbered(names: Iterable[str], joiner: str) -> list[str]:
+    """The names, with a number from 2 up after each repeat."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name}{joiner}{seen[name]}")
+    return distinct

@@ -125,7 +125,8 @@ def compare(
 def _outer_tasks(
     arms: list[Arm], design: Design, choices: dict[int, Choice], best: Arm
 ) -> list[Task]:
-    kept = best if design.never_trained else None
+    # The saved model may not see a test file, so there the outer fit is also the final one.
+    kept = best if design.method == "test-file" else None
     tasks = [
         Task(arms, frozenset([fold]), (fold,), kept=kept, reported=turn == 0)
         for turn, fold in enumerate(choices)

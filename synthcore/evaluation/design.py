@@ -47,11 +47,6 @@ class Design:
     seed: int
     objective: Objective
 
-    @property
-    def never_trained(self) -> frozenset[int]:
-        """The folds that even the saved model may not see."""
-        return frozenset([0] if self.method == "test-file" else [])
-
     def rows_in(self, folds: Sequence[int]) -> Ints:
         """The positions of the rows of these folds, fold by fold."""
         return np.concatenate([np.flatnonzero(self.folds == fold) for fold in folds])

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from synthcore.contracts import Progress, no_progress
 from synthcore.data.dataset import load_dataset
-from synthcore.data.lineage import free_prefix
+from synthcore.data.lineage import with_columns
 from synthcore.data.profile import reading_notes
 from synthcore.data.reading import Source
 from synthcore.data.submissions import read_submission
@@ -78,10 +78,7 @@ def audit(
                 advance(1)
         cut_offs = cut_off_table(frame, dataset.rows, session)
     added = frame[[*map(score_column, scorers), "rejected_by", "detail"]]
-    added = added.set_axis(submission.frame.index).add_prefix(
-        free_prefix(submission.frame, list(added.columns))
-    )
-    audited = pd.concat([submission.frame, added], axis=1)
+    audited = with_columns(submission.frame, added)
     audited.attrs["synthcore"] = {
         "text_column": str(dataset.text_column),
         "label_column": str(dataset.label_column),

@@ -13,6 +13,7 @@ from synthcore.data.clusters import link_rows
 from synthcore.folds import deal
 from synthcore.registry import build
 from synthcore.text import split_key, tokens
+from synthcore.vectors import balancing_weights
 
 _FEWEST, _MOST = 10, 1_500
 _FOLDS = 3
@@ -45,7 +46,7 @@ def detectability(
     for fold in range(_FOLDS):
         seen, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         if len(set(sides[held])) == len(set(sides[seen])) == 2:
-            weights = len(seen) / (2 * np.bincount(sides[seen])[sides[seen]])
+            weights = balancing_weights(sides[seen])
             train = Examples(vectors[seen], sides[seen], weights, ("real", "synthetic"))
             model = build("classifier", "linear").fit(train, None, context)
             areas.append(

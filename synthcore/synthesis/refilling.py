@@ -33,18 +33,22 @@ class Synthesis:
 
     def funnel(self) -> dict[str, dict[str, Any]]:
         """For each class: how many rows were wanted, generated, kept, rejected and missing."""
-        funnel = {}
-        for label, wanted in self.quota.items():
-            fates = Counter(self.frame["rejected_by"][self.frame["label"] == label])
-            generated, kept = fates.total(), fates.pop("", 0)
-            funnel[label] = {
-                "wanted": wanted,
-                "generated": generated,
-                "kept": kept,
-                "rejected": dict(fates.most_common()),
-                "shortfall": wanted - kept,
-            }
-        return funnel
+        fates, labels = self.frame["rejected_by"], self.frame["label"]
+        return {
+            label: funnel_of(wanted, Counter(fates[labels == label]))
+            for label, wanted in self.quota.items()
+        }
+
+
+def funnel_of(wanted: int, fates: Counter[str]) -> dict[str, Any]:
+    """One class's funnel, from its rows counted by `rejected_by`."""
+    return {
+        "wanted": wanted,
+        "generated": fates.total(),
+        "kept": fates[""],
+        "rejected": {reason: count for reason, count in fates.most_common() if reason},
+        "shortfall": wanted - fates[""],
+    }
 
 
 def synthesize(

@@ -36,6 +36,15 @@ def apply_steps(steps: Sequence[Step], texts: Sequence[str], session: Session) -
     return tuple(texts)
 
 
+def apply_all_steps(
+    steps: Sequence[Step], texts: Sequence[str], session: Session
+) -> tuple[str, ...]:
+    """Texts as a classifier is to see them: after the early steps, and then the others."""
+    for early in (True, False):
+        texts = apply_steps(in_stage(steps, before_generation=early), texts, session)
+    return tuple(texts)
+
+
 def prepare_sources(steps: Sequence[Step], rows: Rows, session: Session) -> tuple[Rows, list[int]]:
     """The rows that the steps find fit to learn from, cleaned, and their positions."""
     kept = list(range(len(rows)))

@@ -1,12 +1,11 @@
 """The arms of a comparison: each remedy and each source of synthetic data, under each learner."""
 
-from collections import Counter
-from collections.abc import Sequence
 from typing import Any, Literal
 
 from attrs import frozen
 
 from synthcore.contracts import Classifier, Encoder, traits
+from synthcore.data.names import numbered
 from synthcore.registry import build
 from synthcore.registry.options import name_of
 from synthcore.registry.recipe import Recipe
@@ -88,7 +87,7 @@ def plan_arms(recipe: Recipe, supplied: set[str]) -> list[Arm]:
                 "plain" if supplied == {"duplicate"} else "synthetic",
             )
         )
-    names, learners = _numbered([name for name, *_ in ways]), _learners(recipe)
+    names, learners = numbered([name for name, *_ in ways], "-"), _learners(recipe)
     return [
         Arm(
             f"{learner.name}/{name}" if len(learners) > 1 else name,
@@ -116,19 +115,9 @@ def _learners(recipe: Recipe) -> list[Learner]:
         + name_of("classifier", classifier)
         for encoder, classifier in pairs
     ]
-    return [Learner(name, *pair) for name, pair in zip(_numbered(names), pairs, strict=True)]
+    return [Learner(name, *pair) for name, pair in zip(numbered(names, "-"), pairs, strict=True)]
 
 
 def _encoder_name(encoder: Any) -> str:
     name = name_of("encoder", encoder)
     return "+".join(map(_encoder_name, encoder.encoders)) if name == "combined" else name
-
-
-def _numbered(names: Sequence[str]) -> list[str]:
-    """Tell apart one component under different options."""
-    seen: Counter[str] = Counter()
-    numbered = []
-    for name in names:
-        seen[name] += 1
-        numbered.append(name if seen[name] == 1 else f"{name}-{seen[name]}")
-    return numbered

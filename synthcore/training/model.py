@@ -12,12 +12,12 @@ from synthcore.contracts import DataError, Floats, Progress, no_progress
 from synthcore.data.columns import find_text_like, named_column
 from synthcore.data.dataset import read_texts
 from synthcore.data.labels import Label
-from synthcore.data.lineage import free_prefix
+from synthcore.data.lineage import with_columns
 from synthcore.data.reading import Source, read_table
 from synthcore.llm import Runtime
 from synthcore.registry.recipe import Recipe
 from synthcore.session import Session
-from synthcore.synthesis.steps import apply_steps, in_stage
+from synthcore.synthesis.steps import apply_all_steps
 from synthcore.training.objectives import apply_offsets
 from synthcore.training.pipeline import Pipeline
 
@@ -64,8 +64,7 @@ class Model:
         (probabilities, usage), classes = self._probabilities(texts, progress), self.classes
         added: dict[str, Any] = {"prediction": [classes[i] for i in probabilities.argmax(axis=1)]}
         added |= {f"p_{name}": probabilities[:, i] for i, name in enumerate(self.values)}
-        new = pd.DataFrame(added, index=frame.index).add_prefix(free_prefix(frame, added))
-        predicted = pd.concat([frame, new], axis=1)
+        predicted = with_columns(frame, pd.DataFrame(added))
         predicted.attrs["synthcore"] = facts | {"empty_texts": texts.count(""), "usage": usage}
         return predicted
 
@@ -97,9 +96,6 @@ class Model:
 
     def _probabilities(self, texts: list[str], progress: Progress) -> tuple[Floats, dict[str, Any]]:
         recipe = self.recipe
-        steps = [
-            s for early in (True, False) for s in in_stage(recipe.steps, before_generation=early)
-        ]
         probabilities = np.empty((len(texts), len(self.values)))
         with (
             Runtime(recipe.llm, recipe.limits, progress=progress) as llm,
@@ -107,7 +103,7 @@ class Model:
         ):
             session = Session(recipe.seed, llm, progress, recipe.data.descriptions)
             for start in range(0, len(texts), _BATCH):
-                batch = apply_steps(steps, texts[start : start + _BATCH], session)
+                batch = apply_all_steps(recipe.steps, texts[start : start + _BATCH], session)
                 found = self.pipeline.probabilities(self.pipeline.inputs(batch, session), session)
                 probabilities[start : start + _BATCH] = apply_offsets(found, self.offsets)
                 advance(len(batch))

@@ -1,5 +1,6 @@
 """Fitting arms on one training set, sharing whatever they have in common."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
-from synthcore.contracts import Examples, FittedEncoder, Floats, Ints, Rows, Vectors, traits
+from synthcore.contracts import Examples, FittedEncoder, Ints, Rows, Vectors, traits
 from synthcore.data.dataset import Supplied
 from synthcore.registry.guards import ContractError, blaming, require_length
 from synthcore.registry.recipe import Recipe
@@ -15,13 +16,13 @@ from synthcore.session import Session
 from synthcore.synthesis.gate import Gate, filters_for
 from synthcore.synthesis.provenance import kept_rows
 from synthcore.synthesis.quotas import rows_wanted
-from synthcore.synthesis.refilling import Synthesis, synthesize
-from synthcore.synthesis.steps import apply_steps, in_stage, prepare_sources
+from synthcore.synthesis.refilling import Synthesis, funnel_of, synthesize
+from synthcore.synthesis.steps import apply_all_steps, apply_steps, in_stage, prepare_sources
 from synthcore.text import exact_key
 from synthcore.training.arms import Arm, Learner, Treatment
 from synthcore.training.logs import FitLog, take_sample
 from synthcore.training.pipeline import Pipeline, encode
-from synthcore.vectors import drop_unused_columns, stack_rows, take_columns
+from synthcore.vectors import balancing_weights, drop_unused_columns, stack_rows, take_columns
 
 
 @frozen(eq=False)
@@ -56,8 +57,7 @@ class Trainer:
 
     def prepare(self, texts: Sequence[str]) -> tuple[str, ...]:
         """Texts as the learners are to see them, after every step."""
-        first = in_stage(self._recipe.steps, before_generation=True)
-        return self._finish(apply_steps(first, texts, self._session))
+        return apply_all_steps(self._recipe.steps, texts, self._session)
 
     def fit(self, arm: Arm, *, sampled: bool = False) -> tuple[Pipeline, FitLog]:
         """Train one arm. With `sampled`, the log keeps some of its rows."""
@@ -74,7 +74,7 @@ class Trainer:
             funnel = self.syntheses[treatment].funnel()
             records |= self.syntheses[treatment].records
         sources = [*real, *added.parents] + [None] * (len(labels) - len(real) - len(added.parents))
-        weights = np.ones(len(labels)) if treatment.action == "none" else _balancing(labels)
+        weights = np.ones(len(labels)) if treatment.action == "none" else balancing_weights(labels)
         train = Examples(
             inputs, labels, weights, self._training.classes, self._extras(sources, labels)
         )
@@ -173,15 +173,9 @@ class Trainer:
             return stack_rows([vectors, new]), np.concatenate([labels, codes])
 
     def _vector_funnel(self, codes: Ints) -> dict[str, dict[str, Any]]:
-        made = {label: int((codes == self._code[label]).sum()) for label in self._quota}
+        made = np.bincount(codes, minlength=len(self._code)).tolist()
         return {
-            label: {
-                "wanted": wanted,
-                "generated": made[label],
-                "kept": made[label],
-                "rejected": {},
-                "shortfall": wanted - made[label],
-            }
+            label: funnel_of(wanted, Counter({"": made[self._code[label]]}))
             for label, wanted in self._quota.items()
         }
 
@@ -208,11 +202,5 @@ class Trainer:
         inputs, labels = self.prepare(rows.texts), self._codes(rows.labels)
         if learner.encoder is not None and encoder is not None:
             inputs = take_columns(encode(learner.encoder, encoder, inputs, self._session), columns)
-        weights = _balancing(labels) if weighted else np.ones(len(labels))
+        weights = balancing_weights(labels) if weighted else np.ones(len(labels))
         return Examples(inputs, labels, weights, self._training.classes)
-
-
-def _balancing(labels: Ints) -> Floats:
-    """Weights that give each class the same total, and average 1."""
-    weights: Floats = 1 / np.bincount(labels)[labels]
-    return weights / float(weights.mean())

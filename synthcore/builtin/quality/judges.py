@@ -21,6 +21,7 @@ from synthcore.contracts import (
 )
 from synthcore.folds import deal
 from synthcore.text import split_key
+from synthcore.vectors import balancing_weights
 
 _AS_HARD_AS_PARENT = 1.0
 """How far a row's log odds may fall below its parent's before they count as worse."""
@@ -56,9 +57,8 @@ class Judges:
                 own = np.flatnonzero(self._folds != fold)
                 seen = Rows(tuple(rows.texts[i] for i in own), tuple(rows.labels[i] for i in own))
                 fitted = encoder.fit(seen, context)
-                weights = 1 / np.bincount(codes[own])[codes[own]]
                 inputs = fitted.encode(seen.texts, context)
-                train = Examples(inputs, codes[own], weights / weights.mean(), self._classes)
+                train = Examples(inputs, codes[own], balancing_weights(codes[own]), self._classes)
                 self._models.append((fitted, classifier.fit(train, None, context)))
                 advance(1)
         self._real_odds = _log_odds(self._predict(rows.texts, self._folds, context), codes)
