@@ -90,11 +90,7 @@ def _locate(
     known = [len({_text(c) for c in row if is_known_name(_text(c), named)}) for row in rows[:_TOP]]
     if max(known) > 1:
         return known.index(max(known)), True
-    if (
-        [cell for cell in top[0] if cell]
-        == [str(i) for i in range(sum(map(bool, top[0])))]
-        != ["0"]
-    ):
+    if _counts_from_zero(top[0]):
         return 0, True
     first_data = next((i for i, row in enumerate(top) if is_data(row)), len(top))
     needed = min(2, sum(bool(seen) for seen in columns))
@@ -113,6 +109,12 @@ def _locate(
     if header:
         return (full[-1] if full else first_data), True
     return (full[0] if full else first_data), False
+
+
+def _counts_from_zero(row: list[str]) -> bool:
+    """Whether a row is 0, 1, 2..., the header that pandas writes for columns without names."""
+    filled = [cell for cell in row if cell]
+    return len(filled) > 1 and filled == [str(i) for i in range(len(filled))]
 
 
 def _is_identifier(cell: str, width: int) -> bool:

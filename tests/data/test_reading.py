@@ -225,3 +225,12 @@ def test_files_without_labels_lose_no_row_and_no_word(tmp_path, name, header, li
     frame = read_table(tmp_path / name, Data()).frame
     assert [",".join(row) for row in frame.to_numpy()] == lines
     assert frame.shape[1] == (header or "").count(",") + 1
+
+
+def test_an_empty_first_text_is_not_a_header(tmp_path):
+    (tmp_path / "a.csv").write_text('""\nToo slow\nFine by me\n')
+    assert read_table(tmp_path / "a.csv", Data()).frame.iloc[:, 0].tolist() == [
+        "",
+        "Too slow",
+        "Fine by me",
+    ]
