@@ -99,7 +99,9 @@ def _locate(
         # Nothing marks where the data starts, so nothing but a title is passed over.
         start = full[0] if full else 0
         names = known[start] or all(_is_identifier(cell, width) for cell in top[start] if cell)
-        return start, bool(header or names)
+        if header or names:
+            return start, True
+        return 0 if width == 1 else start, False
     if hits := [i for i in full if known[i]]:
         return hits[-1], True
     # Names are short. A row with a sentence in it is data whose label happens to be rare.
