@@ -17,7 +17,7 @@ def write_input(tweets: Path, rows: int, path: Path) -> None:
     """Tweets, each made different by its number. Parquet gets one group of rows, the worst case."""
     import pandas as pd
 
-    from synthcore.data.writing import write_table
+    from synthcore.data.io.writing import write_table
 
     texts = pd.read_csv(tweets).text.sample(rows, replace=True, random_state=0)
     frame = pd.DataFrame({"id": range(rows), "text": [f"{t} {i}" for i, t in enumerate(texts)]})

@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from synthcore import registry
+    from synthcore.api.audit import audit
+    from synthcore.api.balance import balance
+    from synthcore.api.dry_run import dry_run
+    from synthcore.api.inspect import inspect
+    from synthcore.api.load import load
+    from synthcore.api.run import Run, run
     from synthcore.contracts import SynthcoreError
-    from synthcore.jobs.auditing import audit
-    from synthcore.jobs.balancing import balance
-    from synthcore.jobs.inspecting import inspect
-    from synthcore.jobs.loading import load
-    from synthcore.jobs.previewing import dry_run
-    from synthcore.jobs.running import Run, run
     from synthcore.llm import Limits
-    from synthcore.registry.assembly import load_recipe
-    from synthcore.registry.recipe import Recipe
-    from synthcore.registry.recipe_file import recipe_toml
-    from synthcore.registry.settings import Data, Evaluation, Quota
+    from synthcore.model.model import Model
+    from synthcore.recipe.assembly import load_recipe
+    from synthcore.recipe.files import recipe_toml
+    from synthcore.recipe.recipe import Recipe
+    from synthcore.recipe.settings import Data, Evaluation, Quota
     from synthcore.sklearn import TextClassifier, TextSampler
-    from synthcore.training.model import Model
 
 __all__ = [
     "Data", "Evaluation", "Limits", "Model", "Quota", "Recipe", "Run", "SynthcoreError",
@@ -29,19 +29,19 @@ __all__ = [
 # Names load on first use, so that the command line and plugins start without pandas.
 _HOMES = {
     "contracts": ("SynthcoreError",),
-    "jobs.auditing": ("audit",),
-    "jobs.balancing": ("balance",),
-    "jobs.inspecting": ("inspect",),
-    "jobs.loading": ("load",),
-    "jobs.previewing": ("dry_run",),
-    "jobs.running": ("Run", "run"),
+    "api.audit": ("audit",),
+    "api.balance": ("balance",),
+    "api.inspect": ("inspect",),
+    "api.load": ("load",),
+    "api.dry_run": ("dry_run",),
+    "api.run": ("Run", "run"),
     "llm": ("Limits",),
-    "registry.assembly": ("load_recipe",),
-    "registry.recipe": ("Recipe",),
-    "registry.recipe_file": ("recipe_toml",),
-    "registry.settings": ("Data", "Evaluation", "Quota"),
+    "recipe.assembly": ("load_recipe",),
+    "recipe.recipe": ("Recipe",),
+    "recipe.files": ("recipe_toml",),
+    "recipe.settings": ("Data", "Evaluation", "Quota"),
     "sklearn": ("TextClassifier", "TextSampler"),
-    "training.model": ("Model",),
+    "model.model": ("Model",),
 }
 
 

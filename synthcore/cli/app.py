@@ -2,7 +2,7 @@
 
 import typer
 
-from synthcore.cli import commands
+from synthcore.cli import datasets, models, run
 from synthcore.cli.cache import cache
 from synthcore.cli.new_plugin import new_plugin
 from synthcore.cli.plugins import plugins
@@ -15,11 +15,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(commands.inspect)
-app.command()(commands.run)
-app.command()(commands.balance)
-app.command()(commands.predict)
-app.command()(commands.audit)
+app.command()(datasets.inspect)
+app.command()(run.run)
+app.command()(datasets.balance)
+app.command()(models.predict)
+app.command()(datasets.audit)
 app.command()(recipes)
 app.command()(plugins)
 app.command()(new_plugin)

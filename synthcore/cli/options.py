@@ -93,7 +93,7 @@ Set = Annotated[
 
 def read_settings(pairs: list[str] | None) -> dict[str, Any]:
     """`--set` values by path."""
-    from synthcore.registry.overrides import parse_setting
+    from synthcore.recipe.overrides import parse_setting
 
     return dict(map(parse_setting, pairs or ()))
 
@@ -110,3 +110,13 @@ def read_map(rules: list[str] | None) -> dict[str, str] | None:
         old, _, new = rule.partition("=")
         mapping |= {label.strip(): new.strip() for label in old.split(",")}
     return mapping or None
+
+
+def read_choices(arguments: dict[str, Any], *others: str) -> dict[str, Any]:
+    """A command's arguments as keywords of its Python function, less `others` and the files."""
+    left_out = {"data", "output", "overwrite", "recipe", "as_json", "dry_run", *others}
+    choices = {name: value for name, value in arguments.items() if name not in left_out}
+    return choices | {
+        "label_map": read_map(choices["label_map"]),
+        "settings": read_settings(choices["settings"]),
+    }

@@ -11,7 +11,7 @@ def recipes(
     name: Annotated[str | None, Argument(help="Print this one, to copy and edit.")] = None,
 ) -> None:
     """List the named recipes, or print one as TOML."""
-    from synthcore.registry.recipe_file import named_recipes, recipe_text
+    from synthcore.recipe.files import named_recipes, recipe_text
 
     if name is None:
         first_lines = {one: recipe_text(one).partition("\n")[0] for one in named_recipes()}

@@ -1,1 +1,1 @@
-"""Reading, labelling, splitting and writing tables."""
+"""From a table to a dataset: columns, labels, lineage and copies."""

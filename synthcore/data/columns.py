@@ -6,10 +6,10 @@ from attrs import frozen
 
 from synthcore.contracts import DataError, suggest
 from synthcore.data.cells import column_texts
+from synthcore.data.io.tables import Table
 from synthcore.data.labels import label_key
 from synthcore.data.limits import MAX_CLASSES
 from synthcore.data.names import LABEL_NAMES, TEXT_NAMES, name_rank
-from synthcore.data.tables import Table
 from synthcore.text import exact_key, words
 
 _SAMPLE = 3_000

@@ -6,20 +6,20 @@ from collections.abc import Hashable, Iterable, Sequence
 from attrs import evolve, frozen
 
 from synthcore.contracts import Rows
+from synthcore.data.io.tables import Table
 from synthcore.data.labels import Label
 from synthcore.data.lineage import Lineage
-from synthcore.data.tables import Table
 
 
 @frozen
-class Supplied:
-    """A synthetic row that came in the file. `parent` is a position among the real rows."""
+class SyntheticRow:
+    """A synthetic row that the user supplied. `parent` is its source's id, if that is known."""
 
     text: str
     label: str
     origin: str
     parent: int | None
-    position: int
+    id: int
 
 
 @frozen(eq=False)
@@ -30,15 +30,22 @@ class Dataset:
     text_column: Hashable
     label_column: Hashable
     rows: Rows
-    positions: tuple[int, ...]
+    ids: tuple[int, ...]
+    """Each row's position in its file, from 0. It never changes, whichever rows are left out."""
     groups: tuple[str, ...]
     """The value in the user's group column, or ""."""
     values: dict[str, Label]
     """Each class's label in the user's own type."""
-    supplied: tuple[Supplied, ...]
+    supplied: tuple[SyntheticRow, ...]
     lineage: Lineage | None
     skipped: dict[str, int]
     merged: dict[str, list[str]]
+    times: tuple[float, ...] = ()
+    """Each row's time, in any unit that rises, if the user named a time column."""
+    chosen: frozenset[int] = frozenset()
+    """The ids of real rows that a model picked for labelling. They are no fair sample."""
+    tagged: bool = False
+    """Whether `classes` are tags. A row's label is then its tags in their order, joined by "|"."""
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -50,16 +57,15 @@ class Dataset:
         return {name: counted[name] for name in self.classes}
 
     def without(self, dropped: Iterable[int], reason: str) -> "Dataset":
-        """Leave out real rows, and count them. Their synthetic children lose their parent."""
+        """Leave out the real rows at these positions in `rows`, and count them."""
         gone = set(dropped)
         kept = [i for i in range(len(self.rows)) if i not in gone]
-        moved: dict[int | None, int] = {old: new for new, old in enumerate(kept)}
         return evolve(
             self,
             rows=take_rows(self.rows, kept),
-            positions=tuple(self.positions[i] for i in kept),
+            ids=tuple(self.ids[i] for i in kept),
             groups=tuple(self.groups[i] for i in kept),
-            supplied=tuple(evolve(row, parent=moved.get(row.parent)) for row in self.supplied),
+            times=tuple(self.times[i] for i in kept) if self.times else (),
             skipped=self.skipped | ({reason: len(gone)} if gone else {}),
         )
 

@@ -9,13 +9,13 @@ from pandas.api.types import is_list_like
 from synthcore.contracts import DataError, Rows, suggest
 from synthcore.data.cells import column_texts
 from synthcore.data.columns import find_label, find_text, named_column, shared_name
-from synthcore.data.dataset import Dataset, Supplied, take_rows
+from synthcore.data.dataset import Dataset, SyntheticRow, take_rows
+from synthcore.data.io.reading import Source, read_table
+from synthcore.data.io.tables import Table
 from synthcore.data.labels import Labelling, label_key, read_labels
 from synthcore.data.limits import MAX_CLASSES, MAX_TEXT_CHARACTERS
 from synthcore.data.lineage import REAL, Lineage, find_lineage
-from synthcore.data.reading import Source, read_table
-from synthcore.data.tables import Table
-from synthcore.registry.settings import Data
+from synthcore.recipe.settings import Data
 
 
 def read_texts(table: Table, column: Hashable) -> list[str]:
@@ -102,8 +102,10 @@ def label_table(table: Table, options: Data) -> Dataset:
     present = {labelling.names[i] for i in usable}
     _check_class_count(len(present), len(usable), label_column)
     real = [i for i in usable if origins[i] == REAL]
-    place: dict[int | None, int] = {position: i for i, position in enumerate(real)}
-    parents = lineage.parents(frame, texts) if lineage else []
+    real_ids = set(real)
+    parents = (
+        [p if p in real_ids else None for p in lineage.parents(frame, texts)] if lineage else []
+    )
     extras = {name: _cells(table, name) for name in options.extras}
     groups = _cells(table, options.group) if options.group else ("",) * len(frame)
     return Dataset(
@@ -111,11 +113,11 @@ def label_table(table: Table, options: Data) -> Dataset:
         text_column=text_column,
         label_column=label_column,
         rows=take_rows(Rows(tuple(texts), tuple(labelling.names), extras), real),
-        positions=tuple(real),
+        ids=tuple(real),
         groups=tuple(label_key(groups[i]) if groups[i] else "" for i in real),
         values={name: value for name, value in labelling.values.items() if name in present},
         supplied=tuple(
-            Supplied(texts[i], labelling.names[i], origins[i], place.get(parents[i]), i)
+            SyntheticRow(texts[i], labelling.names[i], origins[i], parents[i], i)
             for i in usable
             if origins[i] != REAL
         ),

@@ -97,7 +97,11 @@ class Runtime:
         return request
 
     def _send(
-        self, model: LanguageModel, jobs: list[Job], store: "ReplyStore", replies: dict[str, Reply]
+        self,
+        model: LanguageModel,
+        jobs: list[Job],
+        store: "ReplyStore",
+        replies: dict[str, Reply],
     ) -> None:
         from synthcore.llm.sending import HostedSender, send_in_process
 

@@ -56,7 +56,11 @@ def _is_passing(reply: Reply) -> bool:
 
 
 def send_in_process(
-    model: LanguageModel, jobs: Sequence[Job], budget: Budget, store: ReplyStore, deliver: Deliver
+    model: LanguageModel,
+    jobs: Sequence[Job],
+    budget: Budget,
+    store: ReplyStore,
+    deliver: Deliver,
 ) -> None:
     """Hand over as many jobs at once as the caps allow, and store each reply as it comes."""
     waiting = deque(jobs)

@@ -8,9 +8,9 @@ from attrs import frozen
 
 from synthcore import registry
 from synthcore.contracts import KINDS, PluginError
+from synthcore.recipe.recipe import Recipe
 from synthcore.registry.catalog import OUR_PLUGINS
 from synthcore.registry.options import options_of
-from synthcore.registry.recipe import Recipe
 
 _FORM = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*")
 _LONGEST = 40

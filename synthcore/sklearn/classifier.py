@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from synthcore.api.run import run
 from synthcore.contracts import DataError, Floats
-from synthcore.data.reading import Source
-from synthcore.jobs.running import run
-from synthcore.registry.assembly import RecipeSource
+from synthcore.data.io.reading import Source
+from synthcore.recipe.assembly import RecipeSource
 from synthcore.sklearn.columns import aligned_cells, read_labelled, text_frame
 from synthcore.sklearn.estimator import TextEstimator
 

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import type_of_target
 
 from synthcore.contracts import DataError
 from synthcore.data.cells import is_missing
-from synthcore.data.hub_datasets import unwrap_dataset
+from synthcore.data.io.hub_datasets import unwrap_dataset
 from synthcore.data.labels import read_labels
 
 _NOT_TEXT = "Put this step ahead of any vectoriser, and give it the raw texts."

@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from synthcore.contracts import RecipeError, SynthcoreError
-from synthcore.registry.assembly import RecipeSource
+from synthcore.recipe.assembly import RecipeSource
+from synthcore.recipe.overrides import as_table
 from synthcore.registry.options import component
-from synthcore.registry.overrides import as_table
 from synthcore.registry.tabulating import values_of
 
 # X and y come ready, so what a recipe says about its file's columns does not apply.

@@ -5,9 +5,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from synthcore.data.reading import Source
-from synthcore.jobs.balancing import balance
-from synthcore.registry.assembly import RecipeSource
+from synthcore.api.balance import balance
+from synthcore.data.io.reading import Source
+from synthcore.recipe.assembly import RecipeSource
 from synthcore.sklearn.columns import extended, read_labelled
 from synthcore.sklearn.estimator import TextEstimator
 

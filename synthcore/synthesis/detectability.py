@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from synthcore.contracts import Context, Examples, Rows
-from synthcore.data.clusters import link_rows
+from synthcore.data.copies import link_rows
 from synthcore.folds import deal
 from synthcore.registry import build
 from synthcore.text import split_key, tokens

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from synthcore.contracts import Rows
-from synthcore.registry.recipe import Recipe
+from synthcore.recipe.recipe import Recipe
 from synthcore.session import Session
 from synthcore.synthesis.gate import Gate
 from synthcore.synthesis.provenance import score_column

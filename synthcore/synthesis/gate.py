@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from synthcore.contracts import Filter, Generator, Reject, Rows, traits
+from synthcore.recipe.recipe import Recipe
 from synthcore.registry.guards import ContractError, blaming, require_length
 from synthcore.registry.options import name_of
-from synthcore.registry.recipe import Recipe
 from synthcore.session import Session
 from synthcore.synthesis.provenance import candidates_of, kept_rows, score_column
 

@@ -8,7 +8,7 @@ from attrs import evolve
 from synthcore.contracts import RecipeError
 from synthcore.data.labels import find_class
 from synthcore.data.limits import MAX_ROWS
-from synthcore.registry.settings import Quota
+from synthcore.recipe.settings import Quota
 
 
 def spell_classes(quota: Quota, labels: Sequence[str]) -> Quota:

@@ -13,9 +13,9 @@ from attrs import evolve, frozen
 
 from synthcore.contracts import Context, Draft, Filter, Generator, Rows
 from synthcore.data.cells import cell_text
+from synthcore.recipe.settings import Quota
 from synthcore.registry.guards import ContractError, blaming
 from synthcore.registry.options import name_of
-from synthcore.registry.settings import Quota
 from synthcore.session import Session
 from synthcore.synthesis.aiming import priorities
 from synthcore.synthesis.diagnostics import duplication_counts

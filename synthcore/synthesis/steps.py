@@ -7,9 +7,9 @@ from attrs import evolve
 
 from synthcore.contracts import DataError, Rows, Step, traits
 from synthcore.data.dataset import take_rows
+from synthcore.recipe.recipe import Recipe
 from synthcore.registry.guards import blaming, require_length
 from synthcore.registry.options import name_of
-from synthcore.registry.recipe import Recipe
 from synthcore.session import Session
 
 

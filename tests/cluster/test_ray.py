@@ -156,12 +156,14 @@ def test_an_interrupted_run_resumes_from_this_machines_cache(nodes, rows, monkey
             raise KeyboardInterrupt
         yield lambda steps: None
 
-    monkeypatch.setattr("synthcore.evaluation.resuming.WORTH_KEEPING_SECONDS", 0)
+    monkeypatch.setattr("synthcore.experiment.checkpoints.WORTH_KEEPING_SECONDS", 0)
     choices = SMALL | {"generators": [], "augmenters": [], "remedies": ["weights"]}
     with pytest.raises(KeyboardInterrupt):
         synthcore.run(rows, ray=nodes.address, progress=interrupt, **choices)
     assert len(list(Path(os.environ["SYNTHCORE_CACHE"]).glob("runs/*/*.npz"))) == 2
-    monkeypatch.setattr("synthcore.evaluation.resuming.FitStore.put", lambda *fit: new.append(fit))
+    monkeypatch.setattr(
+        "synthcore.experiment.checkpoints.FitStore.put", lambda *fit: new.append(fit)
+    )
     new = []
     synthcore.run(rows, ray=nodes.address, **choices)
     assert len(new) == 2, "only the outer fit and the final one are left to do"

@@ -9,8 +9,8 @@ from synthcore.builtin.linear import Linear
 from synthcore.builtin.smote import Smote
 from synthcore.builtin.tfidf import Tfidf
 from synthcore.contracts import Context, Examples, Rows
+from synthcore.model.objectives import MACRO_F1, apply_offsets
 from synthcore.text import exact_key
-from synthcore.training.objectives import MACRO_F1, apply_offsets
 
 TEXTS = ["Good good course!", "", "a", "not good, not bad", "很好 很好 😀", "x y"]
 

@@ -7,8 +7,8 @@ from sklearn.model_selection import cross_validate
 
 import synthcore
 from synthcore.contracts import DataError
-from synthcore.data import hub_datasets
-from synthcore.data.hub_datasets import unwrap_dataset
+from synthcore.data.io import hub_datasets
+from synthcore.data.io.hub_datasets import unwrap_dataset
 
 LONG_ID = 2**53 + 1
 FORMS = {

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from synthcore import Data
 from synthcore.contracts import DataError
-from synthcore.data.clusters import link_rows
-from synthcore.data.formulas import guard, unguard
-from synthcore.data.reading import read_table, scan_table
-from synthcore.data.writing import table_writer, write_table
+from synthcore.data.copies import link_rows
+from synthcore.data.io.formulas import guard, unguard
+from synthcore.data.io.reading import read_table, scan_table
+from synthcore.data.io.writing import table_writer, write_table
 from synthcore.folds import deal
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25)
@@ -66,7 +66,7 @@ def test_json_reads_alike_wherever_a_block_ends(folder, records, block, indent):
     keys = dict.fromkeys(key for record in records for key in record)
     text = json.dumps(records, indent=indent) if indent else "\n".join(map(json.dumps, records))
     (path := folder / "records.json").write_text(text)
-    with patch("synthcore.data.records._BLOCK", block):
+    with patch("synthcore.data.io.records._BLOCK", block):
         assert read_in_batches(path, 2) == [keys | record for record in records]
         path.write_text(text[:-1])
         with pytest.raises(DataError, match="not JSON"):

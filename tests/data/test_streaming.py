@@ -9,8 +9,8 @@ import pytest
 import synthcore
 from synthcore import Data
 from synthcore.contracts import DataError
-from synthcore.data.reading import read_table, scan_table
-from synthcore.data.writing import table_writer, write_table
+from synthcore.data.io.reading import read_table, scan_table
+from synthcore.data.io.writing import table_writer, write_table
 
 FORMATS = ["csv", "tsv.gz", "jsonl", "parquet", "xlsx"]
 
@@ -23,7 +23,7 @@ def model(make_rows):
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr("synthcore.training.model.BATCH_ROWS", 16)
+    monkeypatch.setattr("synthcore.model.model.BATCH_ROWS", 16)
 
 
 def cells(path):

@@ -6,10 +6,10 @@ import pytest
 
 from synthcore import Data
 from synthcore.contracts import DataError
-from synthcore.data.formulas import guard, unguard
-from synthcore.data.outputs import Output
-from synthcore.data.reading import read_table
-from synthcore.data.writing import table_writer, write_table
+from synthcore.data.io.formulas import guard, unguard
+from synthcore.data.io.outputs import Output
+from synthcore.data.io.reading import read_table
+from synthcore.data.io.writing import table_writer, write_table
 
 FORMULAS = ["=1+1", " =A1", "@SUM(A1:A9)", "+HYPERLINK(B1)", "-2+3+cmd|' /C calc'!A0", "-1+ABS(2)"]
 ORDINARY = [

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import synthcore
-from synthcore.registry import recipe_file
-from synthcore.training import storage
+from synthcore.model import storage
+from synthcore.recipe import files as recipe_file
 
 HERE = Path(__file__).parent
 

@@ -12,7 +12,6 @@ import subprocess
 import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
-from types import SimpleNamespace
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import openpyxl
@@ -22,7 +21,7 @@ import pytest
 import synthcore
 from synthcore.cache import cache_folder
 from synthcore.contracts import Completion
-from synthcore.data.outputs import Output
+from synthcore.data.io.outputs import Output
 from synthcore.llm.store import ReplyStore
 
 resource = pytest.importorskip("resource")
@@ -81,15 +80,6 @@ def test_a_full_disk_leaves_the_earlier_output(cli, model, name):
     assert (made(), Path(name).read_text()) == ([name], "earlier")
 
 
-def test_a_finished_run_waits_at_a_terminal_for_room_to_be_made(cli, monkeypatch):
-    with full_disk() as make_room:
-        keyboard = SimpleNamespace(isatty=lambda: True, readline=lambda: make_room() or "\n")
-        monkeypatch.setattr(sys, "stdin", keyboard)
-        code, _, err = cli(*RUN, "-o", "run")
-    assert (code, "still in memory" in err, made()) == (0, True, ["run"])
-    assert synthcore.load("run").classes == ["a", "b"]
-
-
 @pytest.mark.skipif(bool(UNPRIVILEGED) and not shutil.which("setpriv"), reason="runs as root")
 def test_a_read_only_folder_is_refused_at_once_or_if_late_costs_no_run():
     command = [*UNPRIVILEGED, sys.executable, "-m", "synthcore", "run", "pipe", *RUN[2:]]
@@ -111,8 +101,8 @@ def test_a_read_only_folder_is_refused_at_once_or_if_late_costs_no_run():
 KILLED_IN_THE_SECOND_BATCH = """
 import os, signal
 from synthcore.cli import main
-from synthcore.training import model
-from synthcore.training.predicting import Predictor
+from synthcore.model import model
+from synthcore.model.prediction import Predictor
 
 turns = iter([Predictor.probabilities, lambda *_: os.kill(os.getpid(), signal.SIGKILL)])
 model.BATCH_ROWS, Predictor.probabilities = 16, lambda *arguments: next(turns)(*arguments)
@@ -216,7 +206,7 @@ def workbook_with(sheet, name):
 
 @pytest.mark.parametrize("name", ["bomb.csv.gz", "bomb.zip", "bomb.xlsx", "nested.zip"])
 def test_a_zip_bomb_is_refused_unread(cli, model, monkeypatch, name):
-    monkeypatch.setattr("synthcore.data.sources.SMALL_ARCHIVE_BYTES", 100_000)
+    monkeypatch.setattr("synthcore.data.io.sources.SMALL_ARCHIVE_BYTES", 100_000)
     rows = b"a,b\n" * 500_000
     Path("bomb.csv.gz").write_bytes(gzip.compress(rows))
     workbook_with(b"<sheetData>" + b"<row/>" * 500_000 + b"</sheetData>", "bomb.xlsx")

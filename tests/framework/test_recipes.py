@@ -9,8 +9,8 @@ from synthcore.builtin.eda import Eda
 from synthcore.builtin.linear import Linear
 from synthcore.builtin.quality.negation import Negation
 from synthcore.contracts import RecipeError
-from synthcore.registry.assembly import assemble
-from synthcore.registry.overrides import parse_setting
+from synthcore.recipe.assembly import assemble
+from synthcore.recipe.overrides import parse_setting
 
 
 def with_settings(*settings, **choices):

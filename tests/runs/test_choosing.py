@@ -5,12 +5,12 @@ from scipy.special import softmax
 from synthcore import Data, Recipe
 from synthcore.contracts import Context
 from synthcore.data.loading import load_dataset
-from synthcore.evaluation.choosing import choose
-from synthcore.evaluation.design import make_design
-from synthcore.evaluation.fitting import Outcome
+from synthcore.experiment.arms import Arm, Blend
+from synthcore.experiment.logs import FitLog
+from synthcore.experiment.selection import choose
+from synthcore.experiment.split import make_design
+from synthcore.experiment.tasks import Outcome
 from synthcore.session import Session
-from synthcore.training.arms import Arm, Blend
-from synthcore.training.logs import FitLog
 
 
 def contest(make_rows, rare, skill, seed):

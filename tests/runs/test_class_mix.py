@@ -5,7 +5,7 @@ from scipy.special import softmax
 from sklearn.metrics import f1_score
 
 import synthcore
-from synthcore.evaluation.class_mix import class_ratios, remixed
+from synthcore.experiment.class_mix import class_ratios, remixed
 
 PLAIN = {"effort": "quick", "generators": [], "augmenters": [], "remedies": ["weights"]}
 

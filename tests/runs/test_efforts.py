@@ -9,12 +9,12 @@ from scipy.special import softmax
 import synthcore
 from synthcore import registry
 from synthcore.contracts import PluginError, ResourceError
-from synthcore.registry.assembly import assemble
+from synthcore.model.blend import fit_powers
+from synthcore.recipe.assembly import assemble
+from synthcore.recipe.checks import asks_hosted
+from synthcore.recipe.efforts import Situation
 from synthcore.registry.catalog import catalog
-from synthcore.registry.checks import asks_hosted
-from synthcore.registry.efforts import Situation
 from synthcore.registry.options import name_of
-from synthcore.training.blending import fit_powers
 
 
 @frozen

@@ -5,7 +5,7 @@ from sklearn import metrics
 
 import synthcore
 from synthcore.contracts import SynthcoreError
-from synthcore.training.objectives import MACRO_F1, apply_offsets, make_objective, score
+from synthcore.model.objectives import MACRO_F1, apply_offsets, make_objective, score
 
 
 @pytest.mark.parametrize("seed", range(3))

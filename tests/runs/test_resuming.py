@@ -8,7 +8,7 @@ from synthcore.cache import cache_folder
 @pytest.fixture
 def attempt(monkeypatch):
     """Run, perhaps interrupted at some fit; gives the results and the number of fits made."""
-    monkeypatch.setattr("synthcore.evaluation.resuming.WORTH_KEEPING_SECONDS", 0)
+    monkeypatch.setattr("synthcore.experiment.checkpoints.WORTH_KEEPING_SECONDS", 0)
     real_fit = logistic.fit_logistic
 
     def run(frame, stop_at=None):

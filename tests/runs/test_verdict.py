@@ -4,9 +4,9 @@ from sklearn import metrics
 
 import synthcore
 from synthcore.contracts import DataError, Draft, PluginError, pick_parents
-from synthcore.evaluation.bootstrap import resampled
-from synthcore.evaluation.metrics import all_metrics
-from synthcore.training.objectives import MACRO_F1
+from synthcore.experiment.bootstrap import resampled
+from synthcore.experiment.metrics import all_metrics
+from synthcore.model.objectives import MACRO_F1
 
 PLAIN = {"effort": "quick", "generators": [], "remedies": ["weights"]}
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import synthcore
+from synthcore.recipe.files import named_recipes, recipe_text
 from synthcore.registry.catalog import catalog
-from synthcore.registry.recipe_file import named_recipes, recipe_text
 
 BRIEF = {"evaluation.method": "holdout", "evaluation.inner_folds": 1, "evaluation.seeds": 1}
 CHEAP = ["untouched", "offsets", "weights", "undersample"]

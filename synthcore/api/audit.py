@@ -1,0 +1,89 @@
+"""`audit`."""
+
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+from attrs import evolve
+
+from synthcore.api.startup import open_session
+from synthcore.contracts import Progress, no_progress
+from synthcore.data.io.reading import Source
+from synthcore.data.lineage import with_columns
+from synthcore.data.loading import load_dataset
+from synthcore.data.profile import reading_notes
+from synthcore.data.synthetic import read_submission
+from synthcore.recipe.assembly import RecipeSource, assemble
+from synthcore.registry.options import name_of
+from synthcore.synthesis.detectability import detectability
+from synthcore.synthesis.diagnostics import cut_off_table, duplication_counts, mean_scores
+from synthcore.synthesis.gate import Gate
+from synthcore.synthesis.provenance import drafts_frame, score_column
+
+_LABEL_CHECKS = ("label-agreement", "negation")
+
+
+def audit(
+    real: Source,
+    synthetic: Source,
+    recipe: RecipeSource = None,
+    *,
+    synthetic_text: str | None = None,
+    parent: str | None = None,
+    progress: Progress = no_progress,
+    settings: dict[str, Any] | None = None,
+    **choices: Any,
+) -> pd.DataFrame:
+    """Every synthetic row, in order, with its scores, `rejected_by` ("" if kept) and `detail`.
+
+    `synthetic_text` names the column of new texts, where it is not called as in `real`.
+    `parent` names a column with each row's source: its 0-based position in `real`, or its text.
+    `.attrs["synthcore"]` on the result has the summary by class.
+    """
+    planned = assemble("audit", recipe, choices, settings)
+    dataset = load_dataset(real, planned.data)
+    submission = read_submission(synthetic, dataset, planned.data, synthetic_text, parent)
+    notes = reading_notes(dataset) + submission.notes
+    if len(dataset.classes) == 1:
+        notes.append("The real rows have one class, so the label checks were skipped.")
+        planned = evolve(
+            planned,
+            scorers=tuple(
+                s for s in planned.scorers or () if name_of("scorer", s) not in _LABEL_CHECKS
+            ),
+            filters=tuple(
+                f for f in planned.filters or () if name_of("filter", f) not in _LABEL_CHECKS
+            ),
+        )
+    scorers = [name_of("scorer", scorer) for scorer in planned.scorers or ()]
+    frame, classes = drafts_frame(submission.drafts, "audit"), {}
+    with open_session(planned, dataset, progress) as (planned, session, _):
+        gate = Gate(planned, dataset.rows, session)
+        gate.score(frame)
+        gate.review(frame, planned.filters or ())
+        groups = list(frame.groupby("label"))
+        with progress("Summing up classes", len(groups)) as advance:
+            for label, own in groups:
+                fates = Counter(own["rejected_by"])
+                classes[str(label)] = {
+                    "rows": len(own),
+                    "kept": fates.pop("", 0),
+                    "rejected": dict(fates.most_common()),
+                    "scores": mean_scores(own, scorers),
+                    "duplication": duplication_counts(own),
+                    "detectability": detectability(
+                        own, dataset.rows, str(label), session.context(label)
+                    ),
+                }
+                advance(1)
+        cut_offs = cut_off_table(frame, dataset.rows, session)
+    added = frame[[*map(score_column, scorers), "rejected_by", "detail"]]
+    audited = with_columns(submission.frame, added)
+    audited.attrs["synthcore"] = {
+        "text_column": str(dataset.text_column),
+        "label_column": str(dataset.label_column),
+        "classes": classes,
+        "cut_offs": cut_offs,
+        "notes": notes,
+    }
+    return audited

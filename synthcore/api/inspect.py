@@ -1,0 +1,22 @@
+"""`inspect`."""
+
+from typing import Any
+
+from synthcore.data.io.reading import Source
+from synthcore.data.loading import load_dataset, unused_mappings
+from synthcore.data.profile import profile
+from synthcore.recipe.assembly import RecipeSource, assemble
+
+
+def inspect(
+    data: Source,
+    recipe: RecipeSource = None,
+    *,
+    settings: dict[str, Any] | None = None,
+    **choices: Any,
+) -> dict[str, Any]:
+    """How a table is read: its columns, classes, skipped rows, duplicates and give-aways."""
+    options = assemble("inspect", recipe, choices, settings).data
+    dataset = load_dataset(data, options)
+    facts = profile(dataset)
+    return facts | {"notes": facts["notes"] + unused_mappings(options, dataset)}

@@ -1,0 +1,67 @@
+"""Starting a job's session."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from logging import getLogger
+from typing import Any
+
+from attrs import evolve
+
+from synthcore.contracts import Progress
+from synthcore.data.columns import find_text_like
+from synthcore.data.dataset import Dataset
+from synthcore.data.io.reading import Source, read_table
+from synthcore.data.labels import find_class
+from synthcore.data.loading import read_texts
+from synthcore.llm import Runtime
+from synthcore.recipe.checks import downloads
+from synthcore.recipe.recipe import Recipe
+from synthcore.recipe.settings import Data
+from synthcore.session import Session
+from synthcore.synthesis.quotas import spell_classes
+from synthcore.synthesis.steps import resolve_steps
+
+logger = getLogger("synthcore")
+
+
+@contextmanager
+def open_session(
+    recipe: Recipe,
+    data: Dataset,
+    progress: Progress,
+    unlabelled: Source | None = None,
+    dry_run: bool = False,
+) -> Iterator[tuple[Recipe, Session, Runtime]]:
+    """The recipe as resolved against the data, its session, and its language model runtime."""
+    descriptions = {
+        find_class(name, data.classes, "data.descriptions"): meaning
+        for name, meaning in recipe.data.descriptions.items()
+    }
+    columns = {"text": str(data.text_column), "label": str(data.label_column)}
+    recipe = evolve(
+        recipe,
+        data=evolve(recipe.data, descriptions=descriptions, **columns),  # type: ignore[arg-type]
+        quota=spell_classes(recipe.quota, data.rows.labels),
+    )
+    if missing := downloads(recipe):
+        logger.warning("To be downloaded, once: %s.", ", ".join(missing))
+    pool = () if unlabelled is None else _read_pool(unlabelled, columns["text"])
+    with Runtime(recipe.llm, recipe.limits, dry_run=dry_run, progress=progress) as llm:
+        session = Session(recipe.seed, llm, progress, descriptions, pool)
+        yield resolve_steps(recipe, session), session, llm
+
+
+def usage_notes(usage: dict[str, Any]) -> list[str]:
+    """A warning if a cap held requests back."""
+    if not usage.get("cap_reached"):
+        return []
+    return [
+        f"A cap ({usage['cap_reached']}) held back {usage['not_sent']:,} request(s), so the quota "
+        "was cut short. Raise it and run again: stored replies cost nothing."
+    ]
+
+
+def _read_pool(source: Source, text_column: str) -> tuple[str, ...]:
+    table = read_table(source, Data(text=text_column))
+    column = find_text_like(table, text_column)
+    return tuple(dict.fromkeys(filter(None, read_texts(table, column))))

@@ -1,0 +1,125 @@
+"""The `run` command."""
+
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import synthcore
+from synthcore.cli import options as opt
+from synthcore.cli.options import read_choices
+from synthcore.cli.saving import save_anywhere
+from synthcore.cli.terminal import progress_bars, say, say_table
+from synthcore.cli.views import Facts, show_columns, show_notes, show_preview, show_usage
+
+
+def run(
+    data: opt.Data,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="DIR", help="Default: a new folder in synthcore-runs."),
+    ] = None,
+    test: Annotated[Path | None, Option(metavar="FILE", help="Score on this file's rows.")] = None,
+    unlabelled: opt.Unlabelled = None,
+    effort: Annotated[
+        str | None, Option(metavar="quick|standard|max", help="How widely to search.")
+    ] = None,
+    objective: opt.Objective = None,
+    text: opt.Text = None,
+    label: opt.Label = None,
+    label_map: opt.Map = None,
+    group: opt.Group = None,
+    encoding: opt.Encoding = None,
+    sheet: opt.Sheet = None,
+    header: opt.Header = None,
+    recipe: opt.Recipe = None,
+    seed: opt.Seed = None,
+    quota: opt.Quota = None,
+    generator: opt.Generator = None,
+    augmenter: opt.Augmenter = None,
+    encoder: opt.Encoder = None,
+    classifier: opt.Classifier = None,
+    filter: opt.Filter = None,
+    scorer: opt.Scorer = None,
+    step: opt.Step = None,
+    llm: opt.Llm = None,
+    settings: opt.Set = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Folds to run side by side.")] = None,
+    ray: opt.Ray = None,
+    dry_run: opt.DryRun = False,
+    overwrite: opt.Overwrite = False,
+) -> None:
+    """Compare remedies, judge synthetic data, and save a model."""
+    choices = read_choices(locals(), "test", "unlabelled", "workers", "ray")
+    if dry_run:
+        show_preview(synthcore.dry_run(data, recipe, job="run", **choices), folds=True)
+        return
+    from synthcore.api.run import CONTENTS
+    from synthcore.data.io.outputs import Output
+
+    Output(output or next(_new_folders(data)), overwrite, CONTENTS).check([data, test, unlabelled])
+    with progress_bars() as progress:
+        finished = synthcore.run(
+            data,
+            recipe,
+            test=test,
+            unlabelled=unlabelled,
+            workers=workers,
+            ray=ray,
+            progress=progress,
+            **choices,
+        )
+    try:
+        places = [output] if output else _new_folders(data)
+        output = save_anywhere(
+            lambda path: finished.save(path, overwrite=overwrite and bool(output)), places
+        )
+    finally:
+        _show_run(finished.results)
+    say(f"Wrote {output}; start with report.html.")
+
+
+def _new_folders(data: Path) -> Iterator[Path]:
+    stem = data.name.partition(".")[0] or "run"
+    folders = (Path("synthcore-runs") / f"{stem}-{number}" for number in count(1))
+    return (folder for folder in folders if not folder.exists())
+
+
+def _show_run(results: Facts) -> None:
+    """The arms and the verdict."""
+    from synthcore.report.wording import advise, describe_evaluation, describe_model, summaries
+
+    show_columns(results["data"])
+    show_notes(results)
+    say(describe_evaluation(results))
+    other = results["objective"] != "macro-F1"
+    metrics = ("macro_f1",) * other + ("balanced_accuracy", "accuracy", "roc_auc", "pr_auc")
+    say_table(
+        [
+            "arm",
+            "adds",
+            results["objective"],
+            "95% interval",
+            "no offsets",
+            *["macro-F1"] * other,
+            "bal.acc",
+            "acc",
+            "ROC-AUC",
+            "PR-AUC",
+        ],
+        [
+            [
+                arm["name"] + " *" * (arm["name"] == results["best"]),
+                next((kind for kind in ("synthetic", "mined") if arm[kind]), ""),
+                arm["score"],
+                "{:.3f}-{:.3f}".format(*arm["score_interval"]),
+                arm["before_offsets"]["score"],
+                *(arm[metric] for metric in metrics),
+            ]
+            for arm in results["arms"]
+        ],
+    )
+    say(f"* {describe_model(results)}", *summaries(results), advise(results))
+    show_usage(results["usage"])

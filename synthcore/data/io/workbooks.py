@@ -1,0 +1,105 @@
+"""xlsx workbooks, read and written. The format holds a million rows, and is read into memory."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import openpyxl
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.utils.escape import unescape
+
+from synthcore.contracts import DataError, suggest
+from synthcore.data.cells import encodable, flat
+from synthcore.data.io.grid import Grid, Row
+
+_ROWS = 1_048_576
+_CELLS = 50_000_000
+_CHARACTERS = 32_767
+_EXACT_INTEGER = 10**15
+_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def workbook_grid(stream: IO[bytes], wanted: str | None) -> tuple[Grid, tuple[str, ...]]:
+    """The named sheet, or the one that evidently has the data, with a note on which."""
+    sheets = _sheets(stream)
+    sizes = {name: len(rows) for name, rows in sheets.items()}
+    ranked = sorted(sizes, key=sizes.__getitem__, reverse=True)
+    chosen = wanted or next(iter(ranked), "")
+    if chosen not in sheets:
+        raise DataError(f"it has no sheet {chosen!r}. {suggest(chosen, sheets)}")
+    if not wanted and len(ranked) > 1 and 5 * sizes[ranked[1]] > sizes[chosen] > 0:
+        listed = ", ".join(f"{name!r} ({sizes[name]:,} rows)" for name in ranked)
+        raise DataError(f"several sheets hold data: {listed}. Choose one with --sheet.")
+    rows = sheets[chosen]
+    width = max(map(len, rows), default=0)
+    _check_cells(width * len(rows))
+    notes = (f"Took the sheet {chosen!r}.",) * (len(sheets) > 1)
+    return lambda: (row + [None] * (width - len(row)) for row in rows), notes
+
+
+def _sheets(stream: IO[bytes]) -> dict[str, list[Row]]:
+    """Each sheet's rows that hold anything, up to their last value."""
+    sheets: dict[str, list[Row]] = {}
+    cells = 0
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They concern styles, which we ignore.
+            for sheet in openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()
+                sheets[sheet.title] = rows = []
+                for row in islice(sheet.iter_rows(values_only=True), _ROWS + 1):
+                    # A few bytes can place a cell far to the right, so the gaps count too.
+                    _check_cells(cells := cells + len(row))
+                    if filled := [i for i, cell in enumerate(row) if cell is not None]:
+                        own = row[: filled[-1] + 1]
+                        rows.append([unescape(c) if isinstance(c, str) else c for c in own])
+                if len(rows) > _ROWS:
+                    raise DataError(f"a sheet has more than xlsx's limit of {_ROWS:,} rows.")
+    except (LookupError, ValueError, TypeError, SyntaxError, OSError, zipfile.BadZipFile) as error:
+        raise DataError(f"it is not a whole xlsx workbook ({error}). Save it again.") from error
+    return sheets
+
+
+def _check_cells(count: int) -> None:
+    if count > _CELLS:
+        raise DataError(f"it spans more than the limit of {_CELLS:,} cells. Save it as CSV.")
+
+
+def check_fits(row: Row, number: int) -> None:
+    """Refuse a row, counted from 1 with the header, that a sheet cannot hold."""
+    if number > _ROWS or any(
+        isinstance(own := flat(c), str) and len(own) > _CHARACTERS for c in row
+    ):
+        raise DataError(
+            f"xlsx holds at most {_ROWS - 1:,} rows and {_CHARACTERS:,} characters a cell. "
+            "Write .csv or .parquet instead."
+        )
+
+
+def write_workbook(rows: Iterable[Row], path: Path) -> None:
+    """One sheet, in which every text is a string cell."""
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("data")
+    with closing(sheet):
+        for number, row in enumerate(rows, 1):
+            check_fits(values := [_for_workbook(cell) for cell in row], number)
+            cells = [WriteOnlyCell(sheet, value) for value in values]
+            for cell, value in zip(cells, values, strict=True):
+                if isinstance(value, str):
+                    cell.data_type = "s"
+            sheet.append(cells)
+    book.save(path)
+
+
+def _for_workbook(cell: Any) -> Any:
+    cell = flat(cell)
+    if (isinstance(cell, int) and abs(cell) >= _EXACT_INTEGER) or getattr(cell, "tzinfo", None):
+        return str(cell)
+    if isinstance(cell, str):
+        return _ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", encodable(cell))
+    plain = cell is None or isinstance(cell, int | float) or hasattr(cell, "year")
+    return cell if plain else str(cell)

@@ -1,1 +1,0 @@
-"""Splitting, comparing arms, metrics, the verdict and the report."""

@@ -1,0 +1,1 @@
+"""A comparison: split, arms, fits, selection, scores and verdict."""

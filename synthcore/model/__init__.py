@@ -1,0 +1,1 @@
+"""A trained model: scorer, calibration and decision rule; its storage and its use."""

@@ -1,0 +1,50 @@
+"""From batches of texts to probabilities, here or on a cluster."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from logging import getLogger
+
+from attrs import evolve, frozen
+
+from synthcore.cluster import connect, why_local
+from synthcore.contracts import Floats, Step
+from synthcore.model.blend import Blended
+from synthcore.model.objectives import apply_offsets
+from synthcore.model.pipeline import Pipeline
+from synthcore.session import Session
+from synthcore.synthesis.steps import apply_all_steps
+
+logger = getLogger("synthcore")
+
+
+@frozen(eq=False)
+class Predictor:
+    """A model's parts, and the session that they run in."""
+
+    steps: tuple[Step, ...]
+    pipeline: Pipeline | Blended
+    offsets: Floats
+    session: Session
+
+    def probabilities(self, texts: Sequence[str]) -> Floats:
+        """Those of one batch, which depend on no other batch."""
+        batch, session = apply_all_steps(self.steps, texts, self.session), self.session
+        found = self.pipeline.probabilities(self.pipeline.inputs(batch, session), session)
+        return apply_offsets(found, self.offsets)
+
+    def stream(self, batches: Iterable[Sequence[str]], ray: str | None) -> Iterator[Floats]:
+        """Each batch's, in order. A cluster takes a batch for each of its CPUs in advance."""
+        members = self.pipeline.members
+        components = [
+            *self.steps,
+            *(one for member in members for one in member.learner.components),
+        ]
+        if ray and (reason := why_local(components)):
+            logger.warning("The model is not sent to the cluster: %s.", reason)
+            ray = None
+        with connect(ray, components) as cluster:
+            if cluster is None:
+                yield from map(self.probabilities, batches)
+                return
+            held = cluster.share(evolve(self, session=self.session.portable()))
+            for _, found in cluster.map(Predictor.probabilities, held, batches, in_order=True):
+                yield found

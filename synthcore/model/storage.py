@@ -1,0 +1,131 @@
+"""Models on disk: JSON and arrays, never pickle."""
+
+import json
+from hashlib import file_digest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from synthcore.contracts import DataError, PluginError, RecipeError, SynthcoreError, traits
+from synthcore.model.blend import Blended
+from synthcore.model.model import Model
+from synthcore.model.pipeline import Learner, Pipeline
+from synthcore.recipe.assembly import assemble
+from synthcore.registry.options import OPAQUE, component
+from synthcore.registry.tabulating import to_table
+
+FORMAT = 1
+MANIFEST = "model.json"
+
+
+def save_model(model: Model, folder: Path) -> None:
+    """Write a model into an empty folder."""
+    pipeline: Pipeline | Blended = model.pipeline
+    manifest: dict[str, Any] = {"format": FORMAT}
+    if isinstance(pipeline, Blended):
+        manifest["powers"] = pipeline.powers
+        manifest["members"] = [
+            _save_pipeline(member, folder / str(i)) for i, member in enumerate(pipeline.members)
+        ]
+    else:
+        manifest |= _save_pipeline(pipeline, folder)
+    recipe = to_table(model.recipe)
+    asks = any(traits(step).needs_llm for step in model.recipe.steps)
+    needed = ("seed", "steps", "llm", "limits") if asks else ("seed", "steps")
+    manifest |= {
+        "classes": [{"name": name, "value": value} for name, value in model.values.items()],
+        "offsets": model.offsets.tolist(),
+        "text_column": model.text_column,
+        "recipe": {key: recipe[key] for key in needed if key in recipe}
+        | {"descriptions": model.recipe.data.descriptions},
+        "files": {
+            path.relative_to(folder).as_posix(): _checksum(path)
+            for path in sorted(folder.rglob("*"))
+            if path.is_file()
+        },
+    }
+    if OPAQUE in (written := json.dumps(manifest, indent=2)):
+        raise PluginError(
+            f"The model {pipeline.name} could not be loaded again. Each option of its components "
+            "must be a plain value, kept in an attribute of the same name."
+        )
+    (folder / MANIFEST).write_text(written, encoding="utf-8")
+
+
+def _save_pipeline(pipeline: Pipeline, folder: Path) -> dict[str, Any]:
+    table = {"learner": pipeline.name, "columns": pipeline.columns is not None}
+    table |= pipeline.save(folder)
+    if pipeline.columns is not None:
+        np.savez_compressed(folder / "columns.npz", columns=pipeline.columns)
+    return table
+
+
+def load_model(path: Path, choices: dict[str, Any], settings: dict[str, Any]) -> Model:
+    """Read a model from its folder, or from its run's. `choices` may name its language model."""
+    folder = path / "model" if (path / "model" / MANIFEST).is_file() else path
+    if not (folder / MANIFEST).is_file():
+        raise DataError(f"{path} holds no model. Name the folder that `synthcore run` wrote.")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+        if manifest["format"] != FORMAT:
+            raise DataError(
+                f"The model in {path} has format {manifest['format']!r}, and this synthcore reads "
+                f"format {FORMAT}. Upgrade synthcore."
+            )
+        for name, checksum in manifest["files"].items():
+            if not (folder / name).is_file() or _checksum(folder / name) != checksum:
+                raise ValueError(f"{name} is missing or has changed")
+        return _build(folder, manifest, choices, settings)
+    except SynthcoreError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise DataError(
+            f"The model in {path} is damaged ({error}). Copy it again, or repeat the run."
+        ) from error
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return file_digest(stream, "sha256").hexdigest()
+
+
+def _build(
+    folder: Path, manifest: dict[str, Any], choices: dict[str, Any], settings: dict[str, Any]
+) -> Model:
+    saved, given = manifest["recipe"], {k: v for k, v in choices.items() if v is not None}
+    # A model may come from anyone, so it cannot choose where the user's texts and key are sent.
+    if (
+        "llm" in saved
+        and "llm" not in given
+        and traits(component("language-model", saved["llm"])).hosted
+    ):
+        llm = saved["llm"]
+        command = f"--llm {llm['name']}" + (f":{llm['model']}" if "model" in llm else "")
+        command += f" --set llm.base_url={llm['base_url']}" if "base_url" in llm else ""
+        raise RecipeError(
+            f"This model sends each text to a hosted language model. To allow it: {command}"
+        )
+    recipe = assemble("predict", None, saved | given, settings)
+    values = {own["name"]: own["value"] for own in manifest["classes"]}
+    pipeline: Pipeline | Blended
+    if "members" in manifest:
+        tables = enumerate(manifest["members"])
+        members = tuple(_load_pipeline(own, folder / str(i), len(values)) for i, own in tables)
+        pipeline = Blended(
+            members, tuple(np.array(manifest["powers"], float).reshape(len(members)))
+        )
+    else:
+        pipeline = _load_pipeline(manifest, folder, len(values))
+    offsets = np.array(manifest["offsets"], dtype=float).reshape(len(values))
+    return Model(recipe, pipeline, offsets, values, manifest["text_column"])
+
+
+def _load_pipeline(table: dict[str, Any], folder: Path, classes: int) -> Pipeline:
+    options = {k: component(k, table[k]) for k in ("encoder", "classifier") if k in table}
+    columns = None
+    if table["columns"]:
+        with np.load(folder / "columns.npz") as arrays:
+            columns = arrays["columns"]
+    learner = Learner(table["learner"], options.get("encoder"), options["classifier"])
+    return Pipeline.load(learner, columns, classes, folder)

@@ -1,0 +1,1 @@
+"""The Recipe, its TOML form, overrides, defaults and checks."""

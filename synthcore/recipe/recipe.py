@@ -1,0 +1,77 @@
+"""A recipe: everything that decides a run's result, apart from the rows."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, TypeAlias
+
+from attrs import Attribute, field, frozen
+from attrs.validators import ge
+
+from synthcore.contracts import (
+    Classifier,
+    Encoder,
+    FeatureAugmenter,
+    Filter,
+    Generator,
+    LanguageModel,
+    Scorer,
+    Step,
+)
+from synthcore.llm import Limits
+from synthcore.recipe.arms import ArmSpec, Remedy
+from synthcore.recipe.settings import Data, Evaluation, Quota, quota_table, read_objective
+from synthcore.registry.options import components_of, convert, options_of
+
+Effort: TypeAlias = Literal["quick", "standard", "max"]
+
+
+def as_quota_table(value: Any) -> Any:
+    """A quota's short form as a table. A full table, or a `Quota`, passes through."""
+    names = {option.name for option in options_of(Quota)}
+    if isinstance(value, Quota) or (isinstance(value, Mapping) and set(value) <= names):
+        return value
+    return quota_table(value)
+
+
+def _checked(cls: type, attributes: list["Attribute[Any]"]) -> list["Attribute[Any]"]:
+    """Give each field the conversion that TOML gets, so that names and tables work in Python."""
+
+    def converter(attribute: "Attribute[Any]") -> Any:
+        def check(value: Any) -> Any:
+            value = as_quota_table(value) if attribute.name == "quota" else value
+            return convert(value, attribute.type, f"recipe.{attribute.name}")
+
+        return check
+
+    return [attribute.evolve(converter=converter(attribute)) for attribute in attributes]
+
+
+@frozen(kw_only=True, field_transformer=_checked)
+class Recipe:
+    """Components and settings. A list left as None is filled in according to `effort`.
+
+    A component is given as an object, a class, a name, or a dict with `name` and options.
+    """
+
+    seed: int = field(default=0, validator=ge(0))
+    effort: Effort = "standard"
+    objective: str = field(default="macro-f1", validator=lambda _, __, text: read_objective(text))
+    remedies: tuple[Remedy, ...] = ("untouched", "offsets", "weights", "undersample", "duplicate")
+    data: Data = field(factory=Data)
+    quota: Quota = field(factory=Quota)
+    evaluation: Evaluation = field(factory=Evaluation)
+    limits: Limits = field(factory=Limits)
+    llm: LanguageModel | None = None
+    steps: tuple[Step, ...] = ()
+    generators: tuple[Generator, ...] | None = None
+    scorers: tuple[Scorer, ...] | None = None
+    filters: tuple[Filter, ...] | None = None
+    word_edit_filters: tuple[Filter, ...] | None = None
+    augmenters: tuple[FeatureAugmenter, ...] | None = None
+    encoders: tuple[Encoder, ...] | None = None
+    classifiers: tuple[Classifier, ...] | None = None
+    arms: tuple[ArmSpec, ...] = ()
+
+    def components(self) -> Iterator[tuple[str, Any]]:
+        """Each component with its kind, those of `arms` included."""
+        for owner in (self, *self.arms):
+            yield from components_of(owner)

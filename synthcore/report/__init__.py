@@ -1,0 +1,1 @@
+"""A run's results, their wording, and report.html."""

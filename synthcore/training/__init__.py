@@ -1,1 +1,0 @@
-"""Encoding, weighting, fitting, decision offsets, and saved models."""
