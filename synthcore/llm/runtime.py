@@ -76,7 +76,7 @@ class Runtime:
         distinct = {job.key: job for job in jobs}
         with self._turn:
             store = self._store = self._store or ReplyStore()
-            replies = {key: reply for key in distinct if (reply := store.get(key)) is not None}
+            replies = store.get(distinct)
             missing = [job for job in distinct.values() if job.key not in replies]
             # Folds ask again and again, so only what earlier commands left counts as cached.
             self._cached += len(replies.keys() - self._asked)

@@ -7,10 +7,9 @@ import re
 import shutil
 import signal
 import socket
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -19,10 +18,7 @@ import pandas as pd
 import pytest
 
 import synthcore
-from synthcore.cache import cache_folder
-from synthcore.contracts import Completion
 from synthcore.data.io.outputs import Output
-from synthcore.llm.store import ReplyStore
 
 resource = pytest.importorskip("resource")
 
@@ -147,18 +143,6 @@ def test_a_damaged_model_and_a_newer_one_are_refused(cli, model):
     (copy / "model.json").write_text(json.dumps(manifest | {"format": manifest["format"] + 1}))
     assert "Upgrade" in refusal(cli(*arguments))
     assert made() == ["copy"]
-
-
-@pytest.mark.parametrize("damage", ["replace(reply, 'good', 'gaud')", "zeroblob(40)", "7"])
-def test_a_damaged_reply_is_asked_for_again_and_the_others_are_kept(damage):
-    with closing(ReplyStore()) as store:
-        for key in "ab":
-            store.keep(key, Completion("good"))
-        with closing(sqlite3.connect(next(cache_folder().rglob("*.sqlite3")))) as other, other:
-            other.execute(f"UPDATE replies SET reply = CAST({damage} AS BLOB) WHERE key = 'a'")
-        assert (store.get("a"), store.get("b")) == (None, Completion("good"))
-        store.keep("a", Completion("new"))
-        assert store.get("a") == Completion("new")
 
 
 @pytest.mark.parametrize("listening", [False, True], ids=["closed", "silent"])

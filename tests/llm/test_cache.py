@@ -1,13 +1,18 @@
+import shutil
+import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
-from synthcore.cache import cache_folder, cache_sizes, clear_cache
+from synthcore.cache import Cache, cache_folder, cache_sizes, clear_cache
 from synthcore.cli.cache import cache as cache_command
-from synthcore.contracts import Completion, Request, ResourceError
+from synthcore.contracts import Completion, Failure, Request, ResourceError
 from synthcore.llm import Limits, Runtime
 
 ASKING_PROCESS = """
@@ -69,6 +74,62 @@ def test_a_cache_that_cannot_be_written_stops_before_any_request(scripted, cache
     with pytest.raises(ResourceError, match="SYNTHCORE_CACHE"):
         ask(model)
     assert not model.calls
+
+
+def test_replies_stored_in_format_1_are_found_under_the_same_keys(cache):
+    class Stored:
+        __module__, __qualname__ = "stored", "Stored"
+
+        def identity(self):
+            return {"model": "any"}
+
+    shutil.copytree(Path(__file__).parents[1] / "formats/1/replies", cache / "replies")
+    settings = {"system": "Be brief.", "temperature": 0.7, "max_tokens": 40}
+    with Runtime(Stored(), Limits()) as runtime:
+        replies = runtime.ask([Request("Rewrite: good", sample=n, **settings) for n in (0, 1)])
+        assert replies == [Completion("Très bien 👍", 7, 5), Failure("refused", "No.", None, 7, 1)]
+    with Cache("replies", 1) as stored:
+        assert stored.put({"new": b"1"}) == stored.get(["new"]) == {"new": b"1"}
+
+
+@pytest.mark.parametrize("damage", ["replace(value, 'good', 'gaud')", "zeroblob(40)", "7", "NULL"])
+def test_a_damaged_entry_is_replaced_and_the_others_are_kept(damage, cache):
+    with Cache("part", 1) as stored:
+        stored.put({"a": b"good", "b": b"good"})
+        with closing(sqlite3.connect(cache / "part/format-1.sqlite3")) as other, other:
+            other.execute(f"UPDATE part SET value = CAST({damage} AS BLOB) WHERE key = 'a'")
+        assert stored.get("ab") == {"b": b"good"}
+        assert stored.put({"a": b"new", "b": b"new"}) == {"a": b"new", "b": b"good"}
+        assert stored.get("ab") == {"a": b"new", "b": b"good"}
+
+
+def test_threads_agree_on_large_batches():
+    keys = [str(number) for number in range(1200)]
+    with Cache("part", 1, max_bytes=10**7) as stored, ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda n: stored.put(dict.fromkeys(keys, bytes(n))), range(4)))
+        assert results == [stored.get(keys)] * 4
+    assert len(results[0]) == 1200
+
+
+def test_a_size_cap_evicts_what_was_used_longest_ago():
+    with Cache("part", 1, max_bytes=300_000) as stored:
+        for number in range(100):
+            stored.put({str(number): bytes(10_000)})
+            assert stored.get(["0"])
+        kept = set(map(int, stored.get(map(str, range(100)))))
+        assert kept == {0, *range(101 - len(kept), 100)}
+        assert 20 <= len(kept) <= 30
+        assert stored.put({"huge": bytes(10**6)}) == {"huge": bytes(10**6)}
+        assert stored.get(["huge"]) == {}
+
+
+def test_an_optional_cache_carries_on_without_a_disk(cache, caplog):
+    cache.write_text("A file is in the way.")
+    for _ in range(2):
+        with Cache("part", 1, optional=True) as stored:
+            assert stored.put({"a": b"1"}) == {"a": b"1"}
+            assert stored.get("a") == {}
+    assert caplog.text.count("SYNTHCORE_CACHE") == 1
 
 
 def test_the_command_shows_and_clears_every_part():
