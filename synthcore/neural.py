@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import pairwise
 from logging import ERROR
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
-from synthcore.contracts import ResourceError
+from attrs import define, field, frozen
+
+from synthcore.contracts import Context, RecipeError, ResourceError
 
 if TYPE_CHECKING:
     import numpy as np
     import torch
 
 Precision: TypeAlias = Literal["auto", "fp32", "bf16"]
+Batch = TypeVar("Batch")
 
 _BATCHES_PER_POOL = 20
 _PROBE = "synthcore-probe"
@@ -84,6 +89,131 @@ def length_batches(
         ranked = sorted(order[start : start + pool], key=lengths.__getitem__, reverse=True)
         batches += [ranked[i : i + size] for i in range(0, len(ranked), size)]
     return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
+
+
+def random_batches(count: int, size: int, rng: np.random.Generator) -> list[list[int]]:
+    """The positions below `count`, shuffled, in batches of at most `size`."""
+    order = rng.permutation(count).tolist()
+    return [order[start : start + size] for start in range(0, count, size)]
+
+
+@frozen
+class EarlyStopping:
+    """How `train_model` chooses the epoch to keep, and when it stops."""
+
+    validate: Callable[[], tuple[float, ...]]
+    """Scores the model on validation rows, higher being better. Later scores break ties."""
+    patience: float
+    """Training stops after this many epochs in which no score has improved."""
+
+
+@define
+class History:
+    """What `train_model` returns."""
+
+    losses: list[list[float]] = field(factory=list)
+    """For each epoch, the loss of each step."""
+    scores: list[tuple[float, ...]] = field(factory=list)
+    """For each epoch, its validation scores. Empty without early stopping."""
+
+    @property
+    def best_epoch(self) -> int:
+        """The epoch that is kept, counted from 1: the first with the best scores, or the last."""
+        return self.scores.index(max(self.scores)) + 1 if self.scores else len(self.losses)
+
+    @property
+    def epochs_without_gain(self) -> int:
+        """How many epochs have passed since any validation score improved."""
+        peaks = [curve.index(max(curve)) + 1 for curve in zip(*self.scores, strict=True)]
+        return len(self.losses) - max([self.best_epoch, *peaks])
+
+
+def train_model(
+    model: torch.nn.Module,
+    optimizer: torch.optim.Optimizer,
+    batches: Callable[[], Sequence[Batch]],
+    loss_of: Callable[[Batch], torch.Tensor | Iterator[torch.Tensor]],
+    context: Context,
+    *,
+    epochs: int = 1,
+    schedule: torch.optim.lr_scheduler.LRScheduler | None = None,
+    max_gradient_norm: float | None = None,
+    stopping: EarlyStopping | None = None,
+    activity: str = "Training",
+) -> History:
+    """Train in place, with one step of the optimizer and the schedule for each batch.
+
+    `batches` is called once an epoch, and gives as many batches each time. `loss_of` returns a
+    batch's loss or, to bound memory, yields it in parts, whose gradients are summed. The model
+    trains in the mode that it is in. With `stopping` it is validated in evaluation mode after
+    each epoch, and ends with the weights of the best one.
+
+    Raises `RecipeError` if training diverges.
+    """
+    import torch
+
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    history, best, training = History(), None, model.training
+
+    def require_finite(value: float) -> None:
+        if not math.isfinite(value):
+            rate = optimizer.defaults["lr"]
+            raise RecipeError(f"{activity} diverged. Lower learning_rate from {rate}.")
+
+    def step(batch: Batch) -> torch.Tensor:
+        found, parts = loss_of(batch), []
+        for part in [found] if isinstance(found, torch.Tensor) else found:
+            torch.autograd.backward(part)
+            parts.append(part.detach())
+        if max_gradient_norm is not None:
+            require_finite(torch.nn.utils.clip_grad_norm_(weights, max_gradient_norm).item())
+        optimizer.step()
+        optimizer.zero_grad()
+        if schedule:
+            schedule.step()
+        advance(1)
+        return torch.stack(parts).sum()
+
+    first = batches()
+    with context.progress(activity, epochs * len(first)) as advance, torch.enable_grad():
+        for epoch in range(1, epochs + 1):
+            losses = [step(batch) for batch in (first if epoch == 1 else batches())]
+            # Read only now, so that a GPU is not waited for at every step.
+            history.losses.append([loss.item() for loss in losses])
+            require_finite(sum(history.losses[-1]))
+            if stopping is None:
+                continue
+            model.eval()
+            with torch.no_grad():
+                history.scores.append(stopping.validate())
+            model.train(training)
+            if history.best_epoch == epoch:
+                best = [weight.detach().clone() for weight in weights]
+            elif history.epochs_without_gain >= stopping.patience:
+                break
+    if best is not None:
+        for weight, kept in zip(weights, best, strict=True):
+            weight.data = kept
+    return history
+
+
+def split_evenly(tokens: Sequence[int], size: int) -> list[tuple[int, ...]]:
+    """Cut tokens into the fewest pieces of at most `size`, of equal length to within one.
+
+    No tokens give one empty piece.
+    """
+    count = max(math.ceil(len(tokens) / size), 1)
+    edges = [len(tokens) * piece // count for piece in range(count + 1)]
+    return [tuple(tokens[start:end]) for start, end in pairwise(edges)]
+
+
+def piece_means(values: torch.Tensor, counts: Sequence[int]) -> torch.Tensor:
+    """One row for each text: the mean of its pieces' rows, which are the next `counts[i]`."""
+    import torch
+
+    if len(values) == len(counts):
+        return values
+    return torch.stack([rows.mean(dim=0) for rows in torch.split(values, list(counts))])
 
 
 def to_download(*models: str) -> list[str]:
