@@ -23,6 +23,32 @@ DryRun = Annotated[
 ]
 
 Text = Annotated[str | None, _one("The text column, by name or number.", "COLUMN", "--text")]
+Texts = Annotated[
+    list[str] | None,
+    _one("The text column, by name or number. Repeat it to join several.", "COLUMN", "--text"),
+]
+Tags = Annotated[
+    list[str] | None,
+    _one("A column of joined or listed tags, or each 0/1 column. Repeatable.", "COLUMN", "--tags"),
+]
+Time = Annotated[
+    str | None, _one("A column of dates: score on the latest rows.", "COLUMN", "--time")
+]
+DayFirst = Annotated[
+    bool | None,
+    Option("--day-first/--month-first", help="How to read 03/04/2025.", show_default=False),
+]
+Synthetic = Annotated[
+    list[Path] | None,
+    _one("Synthetic rows from any tool, to be judged. Repeatable.", "FILE", "--synthetic"),
+]
+Independent = Annotated[
+    bool | None,
+    Option("--independent", help="Synthetic rows without a parent were written without DATA."),
+]
+Confirmed = Annotated[
+    bool | None, Option("--confirmed", help="A person has checked the model-labelled rows.")
+]
 Label = Annotated[str | None, _one("The label column, by name or number.", "COLUMN", "--label")]
 Group = Annotated[
     str | None, _one("Keep rows with one value in this column together.", "COLUMN", "--group")

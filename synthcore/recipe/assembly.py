@@ -71,7 +71,10 @@ def assemble(
 
 def _choose(table: dict[str, Any], key: str, value: Any) -> None:
     if key in _DATA:
-        value = str(value) if key in ("text", "label", "group") else value
+        if key in ("text", "tags"):
+            value = [str(name) for name in (value if isinstance(value, list | tuple) else [value])]
+        elif key in ("label", "group", "time"):
+            value = str(value)
         table["data"] = as_table(table.get("data")) | {key: value}
     elif key in _SINGULAR:
         table[f"{key}s"] = value if isinstance(value, list | tuple) else [value]

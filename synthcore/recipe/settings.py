@@ -1,7 +1,7 @@
 """The parts of a recipe that are not components."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from attrs import evolve, field, frozen
@@ -14,23 +14,53 @@ def _text_keys(table: Mapping[Any, Any]) -> dict[str, Any]:
     return {str(key): value for key, value in table.items()}
 
 
+def _one_or_several(names: str | Sequence[str] | None) -> str | tuple[str, ...] | None:
+    if names is None or isinstance(names, str):
+        return names
+    return tuple(names) if len(names) > 1 else next(iter(names), None)
+
+
 @frozen(kw_only=True)
 class Data:
     """How to read a table. Whatever is None is found from the table itself."""
 
-    text: str | None = None
+    text: str | tuple[str, ...] | None = field(default=None, converter=_one_or_several)
+    """The text column, or several that are joined in this order."""
     label: str | None = None
+    tags: tuple[str, ...] = ()
+    """In place of `label`: one column of joined or listed tags, or several 0/1 columns."""
     group: str | None = None
     """Rows that share a value in this column stay on one side of every split."""
+    time: str | None = None
+    """A column of dates. The latest rows are scored on."""
+    day_first: bool | None = None
+    """Whether 03/04 is 3 April, where the dates themselves do not show it."""
     extras: tuple[str, ...] = ()
     """Further columns that components get for training rows only."""
     label_map: dict[str, str | bool | int] = field(factory=dict, converter=_text_keys)
     """New labels for old. Mapping a label to "" leaves its rows out."""
+    missing: tuple[str, ...] = ("NA", "N/A", "<NA>", "NULL", "nan", "\\N", "inf", "-inf")
+    """The label spellings that mean "no label", in any letter case."""
+    independent: bool = False
+    """The user states that synthetic rows without a parent were written without these rows."""
+    confirmed: bool = False
+    """The user states that a person has checked the labels of the model-labelled rows."""
     descriptions: dict[str, str] = field(factory=dict, converter=_text_keys)
     encoding: str | None = None
     separator: str | None = None
     header: bool | None = None
     sheet: str | None = None
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """The text columns that were named: none, one or several."""
+        return (self.text,) if isinstance(self.text, str) else self.text or ()
+
+    @property
+    def named_columns(self) -> tuple[str, ...]:
+        """Every column that these options name."""
+        names = *self.text_columns, self.label, *self.tags, self.group, self.time
+        return tuple(name for name in names if name)
 
 
 @frozen(kw_only=True)

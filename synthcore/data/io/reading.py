@@ -99,7 +99,7 @@ def _check_rows(count: int) -> None:
 
 def _scan_file(content: Content, options: Data, in_memory: bool) -> Scan:
     magic = content.head(4)
-    named = frozenset(exact_key(n) for n in (options.text, options.label, options.group) if n)
+    named = frozenset(map(exact_key, options.named_columns))
     if (in_memory or magic == ZIP_MAGIC) and content.size > MAX_BYTES:
         raise DataError(f"it holds more than the limit of {MAX_BYTES >> 30} GB. Use a sample.")
     if all(chunk.isspace() for chunk in content.chunks()):
