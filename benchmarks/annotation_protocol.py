@@ -21,8 +21,8 @@ from sklearn.pipeline import make_pipeline
 from studies import OPPOSITES, print_table, read_airline, sample
 
 from synthcore.contracts import Context, Examples, Rows
-from synthcore.folds import deal
 from synthcore.registry import build
+from synthcore.sampling import deal
 from synthcore.text import split_key
 
 Learner = Callable[[pd.Series, pd.Series, pd.Series], np.ndarray]

@@ -22,6 +22,7 @@ class Session:
     unlabelled: tuple[str, ...] = ()
     scope: tuple[object, ...] = ()
     spreader: Spreader | None = None
+    predicting: bool = False
 
     def within(self, *scope: object) -> "Session":
         """A session with randomness of its own."""
@@ -42,5 +43,6 @@ class Session:
             unlabelled=self.unlabelled,
             progress=self.progress,
             record=({} if records is None else records).__setitem__,
+            predicting=self.predicting,
             spreader=self.spreader,
         )

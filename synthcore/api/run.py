@@ -17,12 +17,11 @@ from synthcore.data.io.reading import Source
 from synthcore.data.io.writing import write_table
 from synthcore.data.loading import load_second, unused_mappings
 from synthcore.data.profile import reading_notes
-from synthcore.experiment.arms import Arm, Treatment
+from synthcore.experiment.arms import Kind, plan_arms
 from synthcore.experiment.comparison import Comparison, compare
-from synthcore.experiment.planning import plan_arms
-from synthcore.experiment.runner import task_runner
-from synthcore.experiment.split import Design, make_design
-from synthcore.experiment.workers import Workers
+from synthcore.experiment.runner import open_runner
+from synthcore.experiment.split import make_split
+from synthcore.experiment.tasks import Experiment
 from synthcore.model.blend import Blended
 from synthcore.model.model import Model
 from synthcore.model.storage import save_model
@@ -115,15 +114,16 @@ def run(
     `settings` set options by path, as in `{"linear.c": 2}`. `ray` is a cluster's address.
     """
     planned, dataset = prepare("run", data, recipe, choices, settings, unlabelled is not None)
-    pool = Workers(planned, workers, progress)
     held_out = None if test is None else load_second(test, dataset, planned.data)
-    design = make_design(dataset, held_out, planned)
-    with open_session(planned, dataset, pool.progress, unlabelled) as (resolved, session, llm):
-        origins = {row.origin for row in design.data.supplied if row.parent is not None}
-        arms = plan_arms(resolved, origins)
-        with task_runner(design, resolved, session, pool, ray) as runner:
-            comparison = compare(arms, design, resolved, session, runner)
-        results = gather_results(comparison, design, resolved, session)
+    split = make_split(dataset, held_out, planned)
+    with open_session(planned, dataset, progress, unlabelled) as (resolved, session, llm):
+        origins = {row.origin for row in split.data.supplied if row.parent is not None}
+        kind: Kind = "plain" if origins == {"duplicate"} else "synthetic"
+        arms = plan_arms(resolved, {"supplied": kind} if origins else {})
+        experiment = Experiment(resolved, split, arms, session)
+        with open_runner(experiment, workers, ray) as runner:
+            comparison = compare(experiment, runner)
+        results = gather_results(comparison, experiment)
         results["usage"] = llm.usage()
     results["notes"] += usage_notes(results["usage"]) + unused_mappings(
         planned.data, dataset, held_out
@@ -144,45 +144,44 @@ def run(
             results["notes"].append(
                 f"Test file: {len(held_out.supplied):,} synthetic row(s) were not scored."
             )
-    evidence = _evidence(comparison, design, resolved)
-    shown = _shown(comparison).values()
-    treatments = dict.fromkeys(arm.treatment for arm in arms if arm.treatment in shown)
-    frames = [comparison.generated[own] for own in treatments if own in comparison.generated]
+    evidence = _evidence(comparison, experiment)
+    frames = list({frame["arm"].get(0): frame for frame in evidence.generated.values()}.values())
     frames = frames or [drafts_frame([], "").assign(parent_text=None)]
     synthetic = pd.concat(frames, ignore_index=True).rename_axis("id")
     return Run(results, _model(comparison, resolved, dataset), resolved, synthetic, evidence)
 
 
 def _model(comparison: Comparison, recipe: Recipe, dataset: Dataset) -> Model:
-    best, tuning, pipelines = comparison.best, comparison.tuning, comparison.pipelines
-    blended = Blended(tuple(map(pipelines.__getitem__, tuning.powers)), (*tuning.powers.values(),))
+    tuning = comparison.tuning
+    members = tuple(filter(None, (comparison.fits[name].pipeline for name in tuning.powers)))
     predicting = evolve(
         recipe,
         data=Data(descriptions=recipe.data.descriptions),
-        steps=recipe.steps + best.members[0].learner.steps,
+        steps=recipe.steps + members[0].learner.steps,
     )
-    pipeline = pipelines[best] if isinstance(best, Arm) else blended
+    pipeline = (
+        members[0]
+        if comparison.best in comparison.fits
+        else Blended(members, (*tuning.powers.values(),))
+    )
     return Model(predicting, pipeline, tuning.offsets, dataset.values, str(dataset.text_column))
 
 
-def _shown(comparison: Comparison) -> dict[Arm, Treatment]:
-    """The arms whose added rows are reported. A lighter dose repeats its arm's, unless it won."""
-    best = comparison.best.members[0]
-    return {
-        arm: arm.treatment
-        for arm in comparison.logs
-        if arm is best or (arm.varies is None and arm is not best.varies)
+def _evidence(comparison: Comparison, experiment: Experiment) -> Evidence:
+    """A variant's rows repeat its arm's, so only one of them is shown: the model's, if either."""
+    arms, best = experiment.arms, next(iter(comparison.tuning.powers))
+    fits = {
+        name: comparison.fits[name]
+        for name, arm in arms.items()
+        if name in comparison.fits
+        and (name == best or (arm.variant_of is None and name != arms[best].variant_of))
     }
-
-
-def _evidence(comparison: Comparison, design: Design, recipe: Recipe) -> Evidence:
-    frames, logs = comparison.generated, {arm: comparison.logs[arm] for arm in _shown(comparison)}
     return Evidence(
-        design.data.rows,
-        design.data.ids,
-        [name_of("scorer", scorer) for scorer in recipe.scorers or ()],
-        {arm.name: frames[arm.treatment] for arm in logs if arm.treatment in frames},
-        {arm.name: log.sample for arm, log in logs.items() if log.sample},
+        experiment.split.data.rows,
+        experiment.split.data.ids,
+        [name_of("scorer", scorer) for scorer in experiment.recipe.scorers or ()],
+        {name: fit.generated for name, fit in fits.items() if fit.generated is not None},
+        {name: fit.log.sample for name, fit in fits.items() if fit.log.sample},
     )
 
 

@@ -62,6 +62,8 @@ class Context:
     """`with context.progress("Training", total) as advance: advance(1)`."""
     record: Recorder = _no_record
     """`context.record("loss", values)` puts any JSON value in the arm's results."""
+    predicting: bool = False
+    """Whether a finished model is labelling texts. Nothing is then worth caching."""
     _spreader: Spreader | None = None
 
     def per_row(self, name: str, inputs: Sequence[Hashable], compute: RowFunction) -> Floats:

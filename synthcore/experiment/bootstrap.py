@@ -14,15 +14,15 @@ def resampled(
     objective: Objective,
     labels: Ints,
     probabilities: Sequence[Floats],
-    clusters: Sequence[str],
+    groups: Sequence[str],
     rng: np.random.Generator,
     resamples: int = 2_000,
 ) -> Floats:
     """The score of each set of predictions (columns) on the same resamples (rows).
 
-    Whole clusters are drawn, since copies and rows of one group are not independent evidence.
+    Whole groups are drawn, since copies and rows of one group are not independent evidence.
     """
-    _, member = np.unique(np.array(clusters, dtype=object), return_inverse=True)
+    _, member = np.unique(np.array(groups, dtype=object), return_inverse=True)
     scorers = [objective.weighted(labels, own, member) for own in probabilities]
     count, batch, scores = int(member.max()) + 1, max(1, _DRAWS_AT_ONCE // len(labels)), []
     for start in range(0, resamples, batch):
@@ -41,15 +41,15 @@ def interval(samples: Floats) -> list[float]:
 def gain_interval(
     objective: Objective,
     labels: Ints,
-    duels: Sequence[tuple[Floats, Floats]],
-    clusters: Sequence[str],
+    pairs: Sequence[tuple[Floats, Floats]],
+    groups: Sequence[str],
     rng: np.random.Generator,
 ) -> list[float]:
     """How far the first of each pair leads the second on average, given one pair for each seed.
 
     The seeds are resampled along with the rows, so the interval covers training luck as well.
     """
-    scores = resampled(objective, labels, [one for duel in duels for one in duel], clusters, rng)
+    scores = resampled(objective, labels, [one for pair in pairs for one in pair], groups, rng)
     gains = scores[:, 0::2] - scores[:, 1::2]
-    drawn = rng.integers(len(duels), size=gains.shape)
+    drawn = rng.integers(len(pairs), size=gains.shape)
     return interval(np.take_along_axis(gains, drawn, axis=1).mean(axis=1))

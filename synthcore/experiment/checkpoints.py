@@ -8,19 +8,19 @@ import os
 import shutil
 import sys
 import zipfile
+from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
-from typing import Protocol
+from typing import Any, cast
 
 import numpy as np
-from attrs import asdict, evolve, frozen
+from attrs import asdict, evolve
 
 from synthcore.cache import cache_folder
-from synthcore.contracts import Floats, SynthcoreError
-from synthcore.experiment.logs import FitLog
-from synthcore.experiment.split import Design
-from synthcore.recipe.recipe import Recipe
+from synthcore.contracts import SynthcoreError
+from synthcore.experiment.tasks import Experiment, Fit, Task, TaskResult
+from synthcore.experiment.trainer import FitLog
 from synthcore.registry.catalog import LOCAL, catalog
 from synthcore.registry.options import OPAQUE
 from synthcore.registry.tabulating import named_paths, to_table
@@ -28,66 +28,59 @@ from synthcore.registry.tabulating import named_paths, to_table
 WORTH_KEEPING_SECONDS = 1.0
 
 
-@frozen(eq=False)
-class Fit:
-    """One arm's probabilities, by held-out fold, and what it was trained on."""
+class Checkpoints:
+    """The finished fits of one run: the same rows, recipe, installed code and local files."""
 
-    probabilities: dict[int, Floats]
-    log: FitLog
-
-
-class Fits(Protocol):
-    """Where a task looks for finished fits, and leaves new ones."""
-
-    def get(self, key: object) -> Fit | None: ...
-
-    def put(self, key: object, fit: Fit, seconds: float) -> None: ...
-
-
-class FitStore:
-    """The fits of one run: the same rows, recipe, installed code and local files."""
-
-    def __init__(self, design: Design, recipe: Recipe, unlabelled: tuple[str, ...]) -> None:
-        self._folder: Path | None = None
-        table = json.dumps(to_table(recipe))
-        used = {type(one) for _, one in recipe.components()}
+    def __init__(self, experiment: Experiment) -> None:
+        self._arms, self._folder = experiment.arms, cast(Path | None, None)
+        split, table = experiment.split, to_table(experiment.recipe)
+        used = {type(one) for _, one in experiment.recipe.components()}
         own = {entry.cls for entry in catalog().entries if entry.distribution == LOCAL}
         # There is no telling whether a class of the user's own, or an object, has changed since.
-        if OPAQUE not in table and not used & own:
-            data = design.data
-            rows = design.texts, design.folds.tolist(), data.rows, data.groups, data.supplied
-            digest = _digest(table, rows, unlabelled, _stamps(to_table(recipe)))
+        if OPAQUE not in (written := json.dumps(table)) and not used & own:
+            data = split.data
+            rows = split.texts, split.folds.tolist(), data.rows, data.groups, data.supplied
+            digest = _digest(written, rows, experiment.session.unlabelled, _stamps(table))
             with suppress(OSError, SynthcoreError):
                 self._folder = cache_folder() / "runs" / digest
 
-    def get(self, key: object) -> Fit | None:
-        """A fit that an earlier attempt finished."""
-        if self._folder is None:
-            return None
-        try:
-            with np.load(self._folder / f"{_digest(key)}.npz") as saved:
-                folds = {int(name): saved[name] for name in saved if name != "log"}
-                return Fit(folds, FitLog(**json.loads(saved["log"].item())))
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-            return None
+    def finished(self, task: Task) -> Iterator[tuple[str, Fit]]:
+        """The task's fits that an earlier attempt made, by arm."""
+        for name in task.arms:
+            # A checkpoint has predictions only: neither the model nor its generated rows.
+            whole = name in task.kept or (task.reported and self._arms[name].kind != "plain")
+            if self._folder is not None and not whole:
+                with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+                    with np.load(self._folder / _file_name(task, name)) as saved:
+                        folds = {int(fold): saved[fold] for fold in saved if fold != "log"}
+                        log = FitLog(**json.loads(saved["log"].item()))
+                    yield name, Fit(folds, log)
 
-    def put(self, key: object, fit: Fit, seconds: float) -> None:
-        """Keep a fit, unless it was quick, or a cap on requests left it short of rows."""
-        capped = any("not-sent" in own["rejected"] for own in fit.log.funnel.values())
-        if self._folder is None or seconds < WORTH_KEEPING_SECONDS or capped:
-            return
-        with suppress(OSError, TypeError):
-            log = json.dumps(asdict(evolve(fit.log, sample=None)))
-            arrays = {str(fold): found for fold, found in fit.probabilities.items()}
-            self._folder.mkdir(parents=True, exist_ok=True)
-            partial = self._folder / f"{_digest(key)}.{os.getpid()}.npz"
-            np.savez(partial, allow_pickle=False, log=log, **arrays)
-            partial.replace(self._folder / f"{_digest(key)}.npz")
+    def add(self, task: Task, result: TaskResult) -> None:
+        """Keep each fit, unless it was quick, or a cap on requests left it short of rows."""
+        for name, fit in result.items():
+            if self._folder is not None and isinstance(fit, Fit) and _worth_keeping(fit):
+                with suppress(OSError, TypeError):
+                    arrays: dict[str, Any] = {str(k): v for k, v in fit.probabilities.items()}
+                    arrays["log"] = json.dumps(asdict(evolve(fit.log, sample=None)))
+                    self._folder.mkdir(parents=True, exist_ok=True)
+                    path = self._folder / _file_name(task, name)
+                    np.savez(partial := path.with_suffix(f".{os.getpid()}.npz"), **arrays)
+                    partial.replace(path)
 
     def discard(self) -> None:
         """Forget a run that has ended."""
         if self._folder is not None:
             shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _worth_keeping(fit: Fit) -> bool:
+    capped = any("not-sent" in own["rejected"] for own in fit.log.funnel.values())
+    return fit.seconds >= WORTH_KEEPING_SECONDS and not capped
+
+
+def _file_name(task: Task, arm: str) -> str:
+    return _digest(arm, sorted(task.left_out), task.predicted, task.repeat) + ".npz"
 
 
 def _digest(*parts: object) -> str:

@@ -1,11 +1,10 @@
 """How common each class is in the unlabelled texts, which the labelled rows may not reflect."""
 
-from zlib import crc32
-
 import numpy as np
 
 from synthcore.contracts import Floats, Ints
-from synthcore.experiment.split import Design
+from synthcore.experiment.split import Split
+from synthcore.sampling import stable_sample
 from synthcore.session import Session
 from synthcore.text import split_key
 
@@ -16,12 +15,11 @@ _SURE = 9.0
 _LEAST_RATIO = 0.2
 
 
-def survey_texts(design: Design, session: Session) -> tuple[str, ...]:
+def pool_sample(split: Split, session: Session) -> tuple[str, ...]:
     """A sample of the unlabelled texts that match no row, or none if they are too few."""
-    known = set(design.keys)
+    known = set(split.keys)
     texts = [text for text in session.unlabelled if split_key(text) not in known]
-    texts.sort(key=lambda text: crc32(f"{session.seed} {text}".encode()))
-    return tuple(texts[:_MOST_TEXTS]) if len(texts) >= _FEWEST_TEXTS else ()
+    return tuple(stable_sample(texts, _MOST_TEXTS, session.seed) * (len(texts) >= _FEWEST_TEXTS))
 
 
 def class_ratios(

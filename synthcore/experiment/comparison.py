@@ -1,168 +1,149 @@
-"""Choosing on inner rows, then scoring on outer rows, then fitting the model to keep."""
+"""Selecting on inner rows, then scoring on outer rows, then fitting the model to keep."""
 
 from collections.abc import Sequence
 from itertools import chain
 from statistics import fmean
+from typing import TypeAlias
 
 import numpy as np
-import pandas as pd
 from attrs import evolve, frozen
 
 from synthcore.contracts import Floats, Ints
-from synthcore.experiment.arms import ADDED_KINDS, Arm, Entrant, Treatment
+from synthcore.experiment.arms import ADDED_KINDS, BLEND, Kind
 from synthcore.experiment.bootstrap import gain_interval
 from synthcore.experiment.class_mix import remixed
-from synthcore.experiment.logs import FitLog
-from synthcore.experiment.search import fit_inner
-from synthcore.experiment.selection import Choice, Raw, Tuning, choose, simplest_best, tune
-from synthcore.experiment.split import Design
-from synthcore.experiment.tasks import Outcome, Runner, Task
-from synthcore.model.pipeline import Pipeline
-from synthcore.recipe.recipe import Recipe
-from synthcore.session import Session
+from synthcore.experiment.runner import Runner
+from synthcore.experiment.search import search
+from synthcore.experiment.selection import Outputs, Selection, Tuning, select, simplest_best
+from synthcore.experiment.split import Split
+from synthcore.experiment.tasks import Experiment, Fit, Task
 
-Duels = dict[str, list[tuple[Floats, Floats]]]
+Pairs: TypeAlias = list[tuple[Floats, Floats]]
+"""For each seed, the predictions of an arm with added rows and of its plain rival."""
 
 
 @frozen(eq=False)
 class Comparison:
-    """Outer predictions, aligned with `scored`, the positions of the outer rows.
-
-    `chosen` has each fold's predictions from the arm that its inner rows chose. `duels` has, for
-    each kind of added rows and each seed, the predictions of its finalist and of the plain rival.
-    `tuning` and `pipelines` make up the model to keep, and `ratios` turn the rows' mix of classes
-    into the one that it is tuned for.
-    """
+    """Every arm's predictions for the outer rows, and the model to keep."""
 
     scored: Ints
-    probabilities: dict[Entrant, Floats]
-    before_offsets: dict[Entrant, Floats]
-    chosen: Floats
-    duels: Duels
-    choices: list[Choice]
-    inner_scores: dict[Entrant, float]
-    logs: dict[Arm, FitLog]
-    generated: dict[Treatment, pd.DataFrame]
-    best: Entrant
+    """The positions of the outer rows, with which all predictions are aligned."""
+    predictions: dict[str, Floats]
+    before_offsets: dict[str, Floats]
+    selected: Floats
+    """Each fold's predictions by the arm that its own inner rows chose."""
+    pairs: dict[Kind, Pairs]
+    selections: list[Selection]
+    inner_scores: dict[str, float]
+    fits: dict[str, Fit]
+    """The final fits of the model's own arms, and the first outer fold's of the others."""
+    best: str
     tuning: Tuning
     ratios: "Floats | None"
-    pipelines: dict[Arm, Pipeline]
+    """The class mix that the model is tuned for, over the rows' own."""
     failures: dict[str, str]
 
 
-def compare(
-    arms: list[Arm], design: Design, recipe: Recipe, session: Session, run: Runner
-) -> Comparison:
+def compare(experiment: Experiment, runner: Runner) -> Comparison:
     """Run the whole comparison."""
-    field = fit_inner(arms, design, recipe, session, run)
-    entrants = field.entrants
-    choices = {
-        fold: choose(entrants, eligible, design, fold, field.inner, field.ratios.get(fold), session)
-        for fold, eligible in field.eligible.items()
-    }
-    inner_scores = {one: fmean(c.scores[one] for c in choices.values()) for one in entrants}
-    handicaps = {one: fmean(c.handicaps[one] for c in choices.values()) for one in entrants}
-    best = simplest_best({one: inner_scores[one] - handicaps[one] for one in entrants})
+    split, inner = experiment.split, search(experiment, runner)
+    names, selections = inner.names(), {fold: select(inner, fold) for fold in split.inner}
+    scores = {name: fmean(own.scores[name] for own in selections.values()) for name in names}
+    margins = {name: fmean(own.margins[name] for own in selections.values()) for name in names}
+    best = simplest_best({name: scores[name] - margins[name] for name in names})
 
-    outer, (least, most) = _Outer(choices, run), design.seeds
-    tasks = _outer_tasks([one for one in entrants if isinstance(one, Arm)], design, best)
-    outcomes = outer.run("Scoring arms", tasks + outer.repeats(range(1, least)))
-    scored, duels = design.rows_in(list(choices)), outer.duels(least)
-    if most > least and any(_looks_decided(own, scored, design, session) for own in duels.values()):
+    outer, (least, most) = _OuterFits(selections, runner), split.seeds
+    tasks = _outer_tasks([name for name in names if name != BLEND], split, inner.members(best))
+    outer.run("Scoring arms", tasks + outer.repeats(range(1, least)))
+    scored, pairs = split.rows_in(list(selections)), outer.pairs(least)
+    if most > least and any(_looks_decided(own, scored, experiment) for own in pairs.values()):
         # One seed's luck can be as large as the interval, so a claim must survive more of them.
         outer.run("Confirming with more seeds", outer.repeats(range(least, most)))
-        duels = outer.duels(most)
-    first, final = outcomes[0], next(done for done in outcomes if done.pipelines)
-    tuning = next(iter(choices.values())).tunings[best]
-    ratios = _usual_ratios(field.ratios, len(choices))
-    if design.method == "kfold":
+        pairs = outer.pairs(most)
+    tuning, found = next(iter(selections.values())).tunings[best], list(inner.ratios.values())
+    ratios = np.mean(found, axis=0) if 2 * len(found) > len(selections) else None
+    if split.method == "kfold":
         # Every row is a training row of the saved model, and each has one out-of-fold prediction.
-        taken = remixed(design.labels[scored], ratios)
-        tuning = tune(best, lambda arm: outer.raw(arm)[taken], scored[taken], design)
+        taken = remixed(split.labels[scored], ratios)
+        tuning = inner.tune(best, lambda name: outer.outputs(name)[taken], scored[taken])
     return Comparison(
         scored=scored,
-        probabilities={one: outer.predictions([one] * len(choices)) for one in entrants},
-        before_offsets={one: outer.before_offsets(one) for one in entrants},
-        chosen=outer.predictions([choice.best for choice in choices.values()]),
-        duels=duels,
-        choices=list(choices.values()),
-        inner_scores=inner_scores,
-        logs=first.logs | final.logs,
-        generated=first.generated | final.generated,
+        predictions={name: outer.predictions([name] * len(selections)) for name in names},
+        before_offsets={name: outer.before_offsets(name) for name in names},
+        selected=outer.predictions([own.best for own in selections.values()]),
+        pairs=pairs,
+        selections=list(selections.values()),
+        inner_scores=scores,
+        fits=outer.fits[tasks[0].predicted, 0] | outer.fits[tasks[-1].predicted, 0],
         best=best,
         tuning=tuning,
         ratios=ratios,
-        pipelines=final.pipelines,
-        failures=field.failures,
+        failures={name: str(error) for name, error in inner.errors.items()},
     )
 
 
-class _Outer:
-    """Fits that predict the outer folds, each read as its fold's inner rows decided."""
+class _OuterFits:
+    """Fits that predict the outer folds, each tuned as its fold's inner rows decided."""
 
-    def __init__(self, choices: dict[int, Choice], run: Runner) -> None:
-        self._choices, self._run = choices, run
-        self._done: dict[tuple[tuple[int, ...], int], Outcome] = {}
+    def __init__(self, selections: dict[int, Selection], runner: Runner) -> None:
+        self._selections, self._runner = selections, runner
+        self.fits: dict[tuple[tuple[int, ...], int], dict[str, Fit]] = {}
+        """By the folds predicted and the repeat, and then by arm."""
 
-    def run(self, description: str, tasks: list[Task]) -> list[Outcome]:
-        outcomes = self._run(description, tasks)
-        for task, outcome in zip(tasks, outcomes, strict=True):
-            self._done[task.predicted, task.repeat] = outcome
-        return outcomes
+    def run(self, description: str, tasks: list[Task]) -> None:
+        for task, result in zip(tasks, self._runner.run(description, tasks), strict=True):
+            fits = {name: fit for name, fit in result.items() if isinstance(fit, Fit)}
+            self.fits[task.predicted, task.repeat] = fits
 
     def repeats(self, turns: range) -> list[Task]:
-        """The finalists again, with other seeds."""
+        """Tasks that fit the finalists again, with other seeds."""
         return [
             Task(list(dict.fromkeys(chain(*own.finalists.values()))), frozenset([fold]), (fold,), n)
-            for fold, own in self._choices.items()
+            for fold, own in self._selections.items()
             for n in turns
             if own.finalists
         ]
 
-    def raw(self, arm: Arm) -> Floats:
-        return np.vstack([self._raw(fold)(arm) for fold in self._choices])
+    def outputs(self, name: str) -> Floats:
+        return np.vstack([self._outputs(fold)(name) for fold in self._selections])
 
-    def before_offsets(self, entrant: Entrant) -> Floats:
-        tunings = {fold: own.tunings[entrant] for fold, own in self._choices.items()}
-        return np.vstack([tuning.pooled(self._raw(fold)) for fold, tuning in tunings.items()])
+    def before_offsets(self, name: str) -> Floats:
+        tunings = {fold: own.tunings[name] for fold, own in self._selections.items()}
+        return np.vstack([tuning.pooled(self._outputs(fold)) for fold, tuning in tunings.items()])
 
-    def predictions(self, picks: Sequence[Entrant], repeat: int = 0) -> Floats:
-        """With one pick for each fold."""
+    def predictions(self, names: Sequence[str], repeat: int = 0) -> Floats:
+        """The predictions of one arm for each fold."""
         return np.vstack([
-            choice.tunings[pick].apply(self._raw(fold, repeat))
-            for pick, (fold, choice) in zip(picks, self._choices.items(), strict=True)
+            selection.tunings[name].apply(self._outputs(fold, repeat))
+            for name, (fold, selection) in zip(names, self._selections.items(), strict=True)
         ])  # fmt: skip
 
-    def duels(self, seeds: int) -> Duels:
-        duels, choices = {}, self._choices.values()
+    def pairs(self, seeds: int) -> dict[Kind, Pairs]:
+        pairs, selections = {}, self._selections.values()
         for kind in ADDED_KINDS:
-            if all(kind in choice.finalists for choice in choices):
-                ours, theirs = zip(*(choice.finalists[kind] for choice in choices), strict=True)
-                duels[kind] = [
+            if all(kind in own.finalists for own in selections):
+                ours, theirs = zip(*(own.finalists[kind] for own in selections), strict=True)
+                pairs[kind] = [
                     (self.predictions(ours, n), self.predictions(theirs, n)) for n in range(seeds)
                 ]
-        return duels
+        return pairs
 
-    def _raw(self, fold: int, repeat: int = 0) -> Raw:
-        return lambda arm: self._done[(fold,), repeat].probabilities[arm, fold]
-
-
-def _usual_ratios(by_fold: dict[int, Floats], folds: int) -> "Floats | None":
-    return np.mean(list(by_fold.values()), axis=0) if 2 * len(by_fold) > folds else None
+    def _outputs(self, fold: int, repeat: int = 0) -> Outputs:
+        return lambda name: self.fits[(fold,), repeat][name].probabilities[fold]
 
 
-def _outer_tasks(arms: list[Arm], design: Design, best: Entrant) -> list[Task]:
-    first, *others = (Task(arms, frozenset([fold]), (fold,)) for fold in design.inner)
-    if design.method == "test-file":
+def _outer_tasks(names: list[str], split: Split, kept: Sequence[str]) -> list[Task]:
+    """A task for each outer fold. The last task fits the model to keep."""
+    first, *others = (Task(names, frozenset([fold]), (fold,)) for fold in split.inner)
+    if split.method == "test-file":
         # The saved model may not see a test file, so there the outer fit is also the final one.
-        return [evolve(first, kept=best.members, reported=True)]
-    final = Task(best.members, frozenset(), (), kept=best.members, reported=True)
+        return [evolve(first, kept=kept, reported=True)]
+    final = Task(kept, frozenset(), (), kept=kept, reported=True)
     return [evolve(first, reported=True), *others, final]
 
 
-def _looks_decided(
-    duels: list[tuple[Floats, Floats]], scored: Ints, design: Design, session: Session
-) -> bool:
-    clusters, rng = [design.clusters[i] for i in scored], session.context("verdict").rng
-    low, high = gain_interval(design.objective, design.labels[scored], duels, clusters, rng)
+def _looks_decided(pairs: Pairs, scored: Ints, experiment: Experiment) -> bool:
+    split, rng = experiment.split, experiment.session.context("verdict").rng
+    groups = [split.groups[i] for i in scored]
+    low, high = gain_interval(split.objective, split.labels[scored], pairs, groups, rng)
     return low > 0 or high < 0

@@ -1,36 +1,105 @@
-"""Carrying out a comparison's tasks, so that an interrupted one resumes."""
+"""Handing a comparison's tasks to executors, and skipping the fits that are checkpointed."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from logging import getLogger
 
-from synthcore.cluster import connect
-from synthcore.experiment.checkpoints import FitStore
-from synthcore.experiment.remote import RemoteRunner
-from synthcore.experiment.split import Design
-from synthcore.experiment.tasks import Outcome, Runner, Task, perform
-from synthcore.experiment.workers import Workers
-from synthcore.recipe.recipe import Recipe
-from synthcore.session import Session
+from attrs import evolve
+from threadpoolctl import threadpool_limits
+
+from synthcore.contracts import traits
+from synthcore.executors import Executor, ThreadExecutor, ray_executor, why_local
+from synthcore.experiment.checkpoints import Checkpoints
+from synthcore.experiment.tasks import Experiment, Task, TaskResult, perform
+
+logger = getLogger("synthcore")
+
+
+class Runner:
+    """Gives the same results wherever the tasks run, and however many run at once."""
+
+    def __init__(self, experiment: Experiment, local: ThreadExecutor, remote: Executor | None):
+        self._local, self._remote = local, remote
+        self._here = evolve(experiment, session=local.session_for(experiment.session))
+        if remote:
+            self._away = evolve(experiment, session=remote.session_for(experiment.session))
+        self._reasons: set[str] = set()
+        self.checkpoints = Checkpoints(experiment)
+
+    def run(self, description: str, tasks: list[Task]) -> list[TaskResult]:
+        """Each task's result, in order. The description is for the progress bar."""
+        results: list[TaskResult] = [dict(self.checkpoints.finished(task)) for task in tasks]
+        here: list[tuple[int, Task]] = []
+        away: list[tuple[int, Task]] = []
+        for number, task in enumerate(tasks):
+            pending = [name for name in task.arms if name not in results[number]]
+            staying = list(filter(self._stays, pending))
+            here += [(number, evolve(task, arms=staying))] * bool(staying)
+            leaving = self._independent([name for name in pending if name not in staying])
+            away += [(number, evolve(task, arms=names)) for names in leaving]
+        total = sum(len(task.arms) for _, task in here + away)
+        with self._here.session.progress(description, total) as advance:
+            record = partial(self._record, advance)
+            if self._remote:
+                sent = [task for _, task in away]
+                for i, done in self._remote.map(_perform_away, self._away, sent, in_order=False):
+                    record(sent[i], done)
+                    results[away[i][0]] |= done
+            kept, function = [task for _, task in here], partial(perform, on_fit=record)
+            # With one BLAS thread each, sums come out the same for any number of workers.
+            with threadpool_limits(1, user_api="blas"):
+                for i, done in self._threads(kept).map(function, self._here, kept, in_order=False):
+                    results[here[i][0]] |= done
+        return results
+
+    def _record(self, advance: Callable[[int], None], task: Task, done: TaskResult) -> None:
+        self.checkpoints.add(task, done)
+        advance(len(done))
+
+    def _components(self, name: str) -> list[object]:
+        recipe = self._here.recipe
+        return [*recipe.steps, *(recipe.scorers or ()), *self._here.arms[name].components]
+
+    def _threads(self, tasks: list[Task]) -> ThreadExecutor:
+        names = {name for task in tasks for name in task.arms}
+        declared = [traits(one) for name in names for one in self._components(name)]
+        # Requests take turns anyway, and which fold meets a cap must not depend on timing.
+        safe = all(own.thread_safe and not own.needs_llm for own in declared)
+        return self._local if safe else evolve(self._local, threads=1)
+
+    def _stays(self, name: str) -> bool:
+        if self._remote is None:
+            return True
+        reason = why_local(self._components(name))
+        if reason and reason not in self._reasons:
+            self._reasons.add(reason)
+            logger.warning("Arms such as %s are not sent to the cluster: %s.", name, reason)
+        return reason is not None
+
+    def _independent(self, names: list[str]) -> list[list[str]]:
+        """The smallest sets of arms that share neither a fit nor the work of a generator."""
+        groups: dict[Hashable, list[str]] = {}
+        for arm in map(self._here.arms.__getitem__, names):
+            generates = arm.action == "generate" and arm.kind != "plain"
+            groups.setdefault(arm.rows_key if generates else arm.fit_key, []).append(arm.name)
+        return list(groups.values())
 
 
 @contextmanager
-def task_runner(
-    design: Design, recipe: Recipe, session: Session, workers: Workers, ray: str | None
-) -> Iterator[Runner]:
-    """A runner whose finished fits are stored until the block ends without an error."""
-    store = FitStore(design, recipe, session.unlabelled)
+def open_runner(experiment: Experiment, workers: int | None, ray: str | None) -> Iterator[Runner]:
+    """A runner whose checkpoints are deleted if the block ends without an error."""
+    # With large data one fold takes gigabytes, so only the user can ask for more at once.
+    local = ThreadExecutor.with_workers(
+        1 if workers is None and experiment.split.large else workers
+    )
+    components = [component for _, component in experiment.recipe.components()]
+    with ExitStack() as stack:
+        remote = None if ray is None else stack.enter_context(ray_executor(ray, components))
+        yield (runner := Runner(experiment, local, remote))
+    runner.checkpoints.discard()
 
-    def run_here(advance: Callable[[int], None], tasks: list[Task]) -> list[Outcome]:
-        calls = [partial(perform, task, design, recipe, session, store, advance) for task in tasks]
-        return workers.run(calls, [arm for task in tasks for arm in task.arms], design.large)
 
-    def run(description: str, tasks: list[Task]) -> list[Outcome]:
-        with session.progress(description, sum(len(task.arms) for task in tasks)) as advance:
-            here = partial(run_here, advance)
-            return remote.run(tasks, here, advance) if remote else here(tasks)
-
-    with connect(ray, (component for _, component in recipe.components())) as cluster:
-        remote = cluster and RemoteRunner(cluster, design, recipe, session, store)
-        yield run
-    store.discard()
+def _perform_away(experiment: Experiment, task: Task) -> TaskResult:
+    with threadpool_limits(1, user_api="blas"):
+        return perform(experiment, task)

@@ -1,26 +1,21 @@
-"""Choosing arms, their offsets and a blend's powers, on inner rows alone."""
+"""Choosing among arms, and tuning each one, on inner rows alone."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
-from attrs import frozen
+from attrs import define, field, frozen
 
-from synthcore.contracts import Floats, Ints
-from synthcore.experiment.arms import ADDED_KINDS, Arm, Blend, Entrant
+from synthcore.contracts import Floats, Ints, SynthcoreError
+from synthcore.experiment.arms import ADDED_KINDS, BLEND, Kind
 from synthcore.experiment.bootstrap import resampled
 from synthcore.experiment.class_mix import remixed
-from synthcore.experiment.split import Design
-from synthcore.experiment.tasks import Outcome
+from synthcore.experiment.tasks import Experiment, Fit
 from synthcore.model.blend import fit_powers, pool
 from synthcore.model.objectives import apply_offsets, score
-from synthcore.session import Session
 
-Inner: TypeAlias = dict[frozenset[int], Outcome]
-"""Inner fits, by the folds that they left out."""
-Raw: TypeAlias = Callable[[Arm], Floats]
-"""Gives an arm's probabilities for some rows, as its classifier gave them."""
-E = TypeVar("E", bound=Entrant)
+Outputs: TypeAlias = Callable[[str], Floats]
+"""Gives a named arm's probabilities for some rows, as its classifier gave them."""
 
 _NOISE_RESAMPLES = 200
 _FEW_ROWS = 100
@@ -31,131 +26,141 @@ _TIE = 1e-3
 
 @frozen(eq=False)
 class Tuning:
-    """How an entrant's predictions are made: its members' powers, and then decision offsets."""
+    """What turns an arm's outputs into predictions: its members' powers, and decision offsets."""
 
-    powers: dict[Arm, float]
+    powers: dict[str, float]
     offsets: Floats
 
-    def pooled(self, raw: Raw) -> Floats:
+    def pooled(self, outputs: Outputs) -> Floats:
         """The probabilities before the offsets."""
-        return pool(list(map(raw, self.powers)), list(self.powers.values()))
+        return pool(list(map(outputs, self.powers)), list(self.powers.values()))
 
-    def apply(self, raw: Raw) -> Floats:
+    def apply(self, outputs: Outputs) -> Floats:
         """The probabilities whose largest is the prediction."""
-        return apply_offsets(self.pooled(raw), self.offsets)
+        return apply_offsets(self.pooled(outputs), self.offsets)
 
 
-def tune(entrant: Entrant, raw: Raw, rows: Ints, design: Design) -> Tuning:
-    """Fit what is free in an entrant to held-out predictions for these rows, which may repeat."""
-    found, labels = list(map(raw, entrant.members)), design.labels[rows]
-    prior = np.bincount(design.labels[np.unique(rows)], minlength=len(design.data.classes))
-    powers = fit_powers(found, labels) if isinstance(entrant, Blend) else [1.0]
-    pooled = pool(found, powers)
-    return Tuning(
-        {arm: power for arm, power in zip(entrant.members, powers, strict=True) if power},
-        design.objective.tune(pooled, labels, prior)
-        if entrant.tuned
-        else np.zeros(pooled.shape[1]),
-    )
+@define(eq=False)
+class InnerResults:
+    """What the inner fits have given so far."""
+
+    experiment: Experiment
+    fits: dict[frozenset[int], dict[str, Fit]] = field(factory=dict)
+    """By the two folds that were left out, and by arm."""
+    fitted: list[str] = field(factory=list)
+    errors: dict[str, SynthcoreError] = field(factory=dict)
+    admitted: dict[int, list[str]] = field(factory=dict)
+    """For each outer fold, the arms that its own inner rows gave a reason to try."""
+    ratios: dict[int, Floats] = field(factory=dict)
+    """For the outer folds that found one, the unlabelled texts' class mix over the rows' own."""
+    blended: tuple[str, ...] = ()
+    """The members of the blend, if there is one."""
+
+    def names(self, outer: int | None = None) -> list[str]:
+        """The arms that were fitted, or those that one outer fold may choose; the simpler first."""
+        allowed = self.fitted if outer is None else self.admitted[outer]
+        fitted = [name for name in self.experiment.arms if name in allowed and name in self.fitted]
+        return fitted + [BLEND] * bool(self.blended)
+
+    def members(self, name: str) -> tuple[str, ...]:
+        """The arms whose fits make this one's predictions."""
+        return self.blended if name == BLEND else (name,)
+
+    def kind(self, name: str) -> Kind:
+        return self.experiment.arms[self.members(name)[0]].kind
+
+    def tune(self, name: str, outputs: Outputs, rows: Ints) -> Tuning:
+        """Fit what is free in an arm to held-out outputs for these rows, which may repeat."""
+        split, members = self.experiment.split, self.members(name)
+        found, labels = list(map(outputs, members)), split.labels[rows]
+        prior = np.bincount(split.labels[np.unique(rows)], minlength=len(split.data.classes))
+        powers = fit_powers(found, labels) if name == BLEND else [1.0]
+        pooled, tuned = pool(found, powers), name == BLEND or self.experiment.arms[name].tuned
+        return Tuning(
+            {member: power for member, power in zip(members, powers, strict=True) if power},
+            split.objective.tune(pooled, labels, prior) if tuned else np.zeros(pooled.shape[1]),
+        )
 
 
-@frozen(eq=False)
-class Choice:
-    """What one outer fold's inner rows decided.
+class InnerScores:
+    """Some arms, tuned and scored on one outer fold's inner rows by fits that saw neither."""
 
-    For each kind of added rows, `finalists` has its best arm and that arm's best plain rival.
-    `handicaps` has the lead that an entrant must show before it is believed: a standard error.
-    """
-
-    scores: dict[Entrant, float]
-    tunings: dict[Entrant, Tuning]
-    best: Entrant
-    handicaps: dict[Entrant, float]
-    finalists: dict[str, tuple[Arm, Arm]]
-
-
-class InnerView:
-    """Some entrants on one outer fold's inner rows, from the fits that saw none of its own.
-
-    With `ratios`, rows are repeated to give the classes another mix.
-    """
-
-    def __init__(
-        self,
-        entrants: Sequence[Entrant],
-        design: Design,
-        outer: int,
-        inner: Inner,
-        ratios: "Floats | None",
-    ):
-        self._fits = {fold: inner[frozenset((outer, fold))] for fold in design.inner[outer]}
-        rows = design.rows_in(list(self._fits))
-        self._taken = remixed(design.labels[rows], ratios)
+    def __init__(self, inner: InnerResults, names: Sequence[str], outer: int) -> None:
+        split, self._inner = inner.experiment.split, inner
+        self._fits = {fold: inner.fits[frozenset((outer, fold))] for fold in split.inner[outer]}
+        rows = split.rows_in(list(self._fits))
+        self._taken = remixed(split.labels[rows], inner.ratios.get(outer))
         self.rows = rows[self._taken]
-        labels, objective = design.labels[self.rows], design.objective
-        self.tunings = {one: tune(one, self.raw, self.rows, design) for one in entrants}
-        self.scores = {one: score(objective, labels, self.probabilities(one)) for one in entrants}
+        labels, objective = split.labels[self.rows], split.objective
+        self.tunings = {name: inner.tune(name, self.outputs, self.rows) for name in names}
+        self.scores = {name: score(objective, labels, self.predictions(name)) for name in names}
 
-    def probabilities(self, entrant: Entrant) -> Floats:
-        """Its tuned predictions."""
-        return self.tunings[entrant].apply(self.raw)
+    def outputs(self, name: str) -> Floats:
+        """An arm's probabilities, as its classifier gave them."""
+        found = np.vstack([fits[name].probabilities[fold] for fold, fits in self._fits.items()])
+        return found[self._taken]
 
-    def champions(self, arms: Sequence[Arm]) -> dict[str, Arm]:
-        """The best arm of each kind of added rows."""
+    def predictions(self, name: str) -> Floats:
+        """An arm's tuned predictions."""
+        return self.tunings[name].apply(self.outputs)
+
+    def leaders(self, names: Sequence[str]) -> dict[Kind, str]:
+        """The best of these arms for each kind of added rows."""
         # An arm whose added rows were all copies, or all rejected, tells nothing about its kind.
-        novel = [arm for arm in arms if any(fit.logs[arm].novel for fit in self._fits.values())]
+        novel = [n for n in names if any(fits[n].log.novel for fits in self._fits.values())]
         return {
             kind: max(own, key=self.scores.__getitem__)
             for kind in ADDED_KINDS
-            if (own := [arm for arm in novel if arm.kind == kind])
+            if (own := [name for name in novel if self._inner.kind(name) == kind])
         }
 
-    def raw(self, arm: Arm) -> Floats:
-        """Its probabilities, as its classifier gave them."""
-        found = np.vstack([fit.probabilities[arm, fold] for fold, fit in self._fits.items()])
-        return found[self._taken]
+
+@frozen(eq=False)
+class Selection:
+    """What one outer fold's inner rows decided."""
+
+    scores: dict[str, float]
+    tunings: dict[str, Tuning]
+    best: str
+    margins: dict[str, float]
+    """The lead that each arm must show before it is believed."""
+    finalists: dict[Kind, tuple[str, str]]
+    """For each kind of added rows, its best arm and that arm's best plain rival."""
 
 
-def choose(
-    entrants: list[Entrant],
-    eligible: list[Entrant],
-    design: Design,
-    outer: int,
-    inner: Inner,
-    ratios: "Floats | None",
-    session: Session,
-) -> Choice:
-    """Decide for one outer fold. All `entrants` are tuned; only the `eligible` can be chosen."""
-    view = InnerView(entrants, design, outer, inner, ratios)
-    arms = [one for one in eligible if isinstance(one, Arm)]
-    rng = session.context("noise", outer).rng
+def select(inner: InnerResults, outer: int) -> Selection:
+    """Decide for one outer fold. Every arm is tuned; only those that it admitted can be chosen."""
+    split, arms, names = inner.experiment.split, inner.experiment.arms, inner.names()
+    view, eligible = InnerScores(inner, names, outer), inner.names(outer)
+    single = [name for name in eligible if name != BLEND]
+    rng = inner.experiment.session.context("noise", outer).rng
 
-    def errors(anchor: Entrant, others: Sequence[Entrant]) -> list[float]:
+    def errors(anchor: str, others: Sequence[str]) -> list[float]:
         """The standard error of each one's lead over the anchor."""
         samples = resampled(
-            design.objective,
-            design.labels[view.rows],
-            [view.probabilities(one) for one in (anchor, *others)],
-            [design.clusters[i] for i in view.rows],
+            split.objective,
+            split.labels[view.rows],
+            [view.predictions(name) for name in (anchor, *others)],
+            [split.groups[i] for i in view.rows],
             rng,
             _NOISE_RESAMPLES,
         )
         return [float(error) for error in np.std(samples[:, 1:] - samples[:, :1], axis=0)]
 
     finalists, noise = {}, {"plain": 0.0} | dict.fromkeys(ADDED_KINDS, np.inf)
-    for kind, champion in view.champions(arms).items():
-        rivals = [arm for arm in arms if arm.kind == "plain" and arm.learner is champion.learner]
-        finalists[kind] = champion, max(rivals, key=view.scores.__getitem__)
-        (noise[kind],) = errors(finalists[kind][1], [champion])
-    handicaps = {one: noise[one.kind] for one in entrants}
-    blend = next((one for one in entrants if isinstance(one, Blend)), None)
-    if blend and min(design.data.counts().values()) < _FEW_ROWS:
-        for one, error in zip(entrants, errors(blend, entrants), strict=True):
-            handicaps[one] = max(handicaps[one], error)
-    best = simplest_best({one: view.scores[one] - handicaps[one] for one in eligible})
-    return Choice(view.scores, view.tunings, best, handicaps, finalists)
+    for kind, leader in view.leaders(single).items():
+        learner = arms[leader].learner
+        rivals = [n for n in single if arms[n].kind == "plain" and arms[n].learner is learner]
+        finalists[kind] = leader, max(rivals, key=view.scores.__getitem__)
+        (noise[kind],) = errors(finalists[kind][1], [leader])
+    margins = {name: noise[inner.kind(name)] for name in names}
+    if inner.blended and min(split.data.counts().values()) < _FEW_ROWS:
+        for name, error in zip(names, errors(BLEND, names), strict=True):
+            margins[name] = max(margins[name], error)
+    best = simplest_best({name: view.scores[name] - margins[name] for name in eligible})
+    return Selection(view.scores, view.tunings, best, margins, finalists)
 
 
-def simplest_best(scores: Mapping[E, float]) -> E:
-    """The first of the top entrants."""
-    return next(one for one, own in scores.items() if own >= max(scores.values()) - _TIE)
+def simplest_best(scores: Mapping[str, float]) -> str:
+    """The first of the arms that tie for the top."""
+    return next(name for name, own in scores.items() if own >= max(scores.values()) - _TIE)

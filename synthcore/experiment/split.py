@@ -6,17 +6,17 @@ from math import ceil
 from typing import Literal
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import frozen
 
 from synthcore.contracts import DataError, Ints, traits
 from synthcore.data.copies import link_rows, require_splittable
 from synthcore.data.dataset import Dataset, take_rows
 from synthcore.data.labels import label_key
 from synthcore.experiment.trainer import TrainingSet
-from synthcore.folds import deal
 from synthcore.model.objectives import Objective, make_objective
 from synthcore.recipe.checks import asks_hosted
 from synthcore.recipe.recipe import Recipe
+from synthcore.sampling import deal
 from synthcore.text import split_key
 
 _SMALL_DATA = 5_000
@@ -29,7 +29,7 @@ _VALIDATION_SHARE = 0.1
 
 
 @frozen(eq=False)
-class Design:
+class Split:
     """Every real row in a fold. A test file's rows come last, as fold 0.
 
     Each fold in `inner` is an outer fold, scored once. Its arm and offsets are chosen on the inner
@@ -39,11 +39,11 @@ class Design:
     method: Literal["holdout", "kfold", "test-file"]
     data: Dataset
     texts: tuple[str, ...]
-    positions: tuple[int, ...]
+    ids: tuple[int, ...]
     """Where each row stands in its own file."""
     keys: tuple[str, ...]
     labels: Ints
-    clusters: tuple[str, ...]
+    groups: tuple[str, ...]
     folds: Ints
     inner: dict[int, tuple[int, ...]]
     seeds: tuple[int, int]
@@ -66,49 +66,46 @@ class Design:
 
     def training_set(
         self, left_out: frozenset[int], validate: bool
-    ) -> tuple[TrainingSet, list[int], set[str]]:
-        """What a fit may see, where its real rows stand, and the keys of all other texts."""
+    ) -> tuple[TrainingSet, set[str]]:
+        """What a fit may see, and the keys of all other texts."""
         data = self.data
         available = np.flatnonzero(~np.isin(self.folds, list(left_out))).tolist()
         own, validation = self._set_aside(available) if validate else (available, [])
-        place: dict[int | None, int] = {data.ids[position]: i for i, position in enumerate(own)}
-        unseen = {
-            key
-            for position, key in enumerate(self.keys)
-            if position >= len(data.ids) or data.ids[position] not in place
-        }
+        ids, seen = [data.ids[i] for i in own], set(own)
+        unseen, parents = {key for i, key in enumerate(self.keys) if i not in seen}, set(ids)
         supplied = [
-            evolve(row, parent=place[row.parent])
+            row
             for row in data.supplied
-            if row.parent in place and split_key(row.text) not in unseen
+            if row.parent in parents and split_key(row.text) not in unseen
         ]
         training = TrainingSet(
             take_rows(data.rows, own),
+            ids,
             take_rows(data.rows, validation) if validation else None,
             supplied,
             data.classes,
             len(own) / len(data.rows),
         )
-        return training, own, unseen
+        return training, unseen
 
     def _set_aside(self, positions: list[int]) -> tuple[list[int], list[int]]:
         labels = [self.data.rows.labels[i] for i in positions]
-        clusters = [self.clusters[i] for i in positions]
-        aside = deal(labels, clusters, [1 - _VALIDATION_SHARE, _VALIDATION_SHARE], self.seed) == 1
+        groups = [self.groups[i] for i in positions]
+        aside = deal(labels, groups, [1 - _VALIDATION_SHARE, _VALIDATION_SHARE], self.seed) == 1
         trained = {label for label, out in zip(labels, aside, strict=True) if not out}
-        needed = {own for own, label in zip(clusters, labels, strict=True) if label not in trained}
-        aside &= np.array([cluster not in needed for cluster in clusters])
+        needed = {own for own, label in zip(groups, labels, strict=True) if label not in trained}
+        aside &= np.array([cluster not in needed for cluster in groups])
         return np.compress(~aside, positions).tolist(), np.compress(aside, positions).tolist()
 
 
-def make_design(data: Dataset, test: Dataset | None, recipe: Recipe) -> Design:
+def make_split(data: Dataset, test: Dataset | None, recipe: Recipe) -> Split:
     """Split the rows, or raise if some class cannot be."""
     settings, classes = recipe.evaluation, data.classes
     test_keys = [split_key(text) for text in test.rows.texts] if test else []
     data = _without_test_matches(data, test, set(test_keys)) if test else data
     keys = [split_key(text) for text in data.rows.texts]
-    clusters = link_rows(keys, data.groups)
-    require_splittable(data.rows.labels, clusters, classes)
+    groups = link_rows(keys, data.groups)
+    require_splittable(data.rows.labels, groups, classes)
     costly = [traits(component) for _, component in recipe.components()]
     slow = any(declared.slow for declared in costly)
     method = _choose_method(data, test, recipe, slow)
@@ -116,12 +113,12 @@ def make_design(data: Dataset, test: Dataset | None, recipe: Recipe) -> Design:
     shares = [1.0] * count
     if method == "holdout":
         shares = [settings.test_share] + [(1 - settings.test_share) / (count - 1)] * (count - 1)
-    folds = deal(data.rows.labels, clusters, shares, recipe.seed)
+    folds = deal(data.rows.labels, groups, shares, recipe.seed)
     labels = [classes.index(label) for label in data.rows.labels]
     if test:
         folds = np.concatenate([folds + 1, np.zeros(len(test_keys), dtype=np.int64)])
         labels += _test_codes(test, classes)
-        clusters += link_rows(test_keys, test.groups)
+        groups += link_rows(test_keys, test.groups)
     present = np.unique(folds).tolist()
     large, prompted = len(keys) > _AFFORDABLE_ROWS, any(own.needs_llm for own in costly)
     rarest_in_fold = min(Counter(data.rows.labels).values()) * shares[-1] / sum(shares)
@@ -135,14 +132,14 @@ def make_design(data: Dataset, test: Dataset | None, recipe: Recipe) -> Design:
         for i, outer in enumerate(present if method == "kfold" else present[:1])
     }
     affordable = not (large or slow or prompted)
-    design = Design(
+    split = Split(
         method=method,
         data=data,
         texts=data.rows.texts + (test.rows.texts if test else ()),
-        positions=data.ids + (test.ids if test else ()),
+        ids=data.ids + (test.ids if test else ()),
         keys=(*keys, *test_keys),
         labels=np.array(labels),
-        clusters=tuple(clusters),
+        groups=tuple(groups),
         folds=folds,
         inner=inner,
         seeds=(settings.seeds or (_SEEDS if affordable else 1), settings.seeds or _SEEDS),
@@ -151,8 +148,8 @@ def make_design(data: Dataset, test: Dataset | None, recipe: Recipe) -> Design:
         prompted=prompted,
         hosted=asks_hosted(recipe),
     )
-    _require_classes_in_training(design)
-    return design
+    _require_classes_in_training(split)
+    return split
 
 
 def _choose_method(
@@ -196,10 +193,10 @@ def _test_codes(test: Dataset, classes: tuple[str, ...]) -> list[int]:
     return [codes[label] for label in test.rows.labels]
 
 
-def _require_classes_in_training(design: Design) -> None:
-    for code, name in enumerate(design.data.classes):
-        holding = set(design.folds[design.labels == code].tolist())
-        if any(holding <= {outer, j} for outer, inner in design.inner.items() for j in inner):
+def _require_classes_in_training(split: Split) -> None:
+    for code, name in enumerate(split.data.classes):
+        holding = set(split.folds[split.labels == code].tolist())
+        if any(holding <= {outer, j} for outer, inner in split.inner.items() for j in inner):
             raise DataError(
                 f"The class {name!r} is in too few groups to train on it in every fold. Add rows, "
                 f"choose a finer --group, or leave it out with --map '{name}='."

@@ -1,29 +1,56 @@
 """Fitting arms on one training set, sharing whatever they have in common."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from math import ceil
 from typing import Any
 
 import numpy as np
-from attrs import evolve, frozen
+import pandas as pd
+from attrs import evolve, field, frozen
 
-from synthcore.contracts import Examples, FittedEncoder, Floats, Ints, Rows, Vectors, traits
+from synthcore.contracts import Bools, Examples, FittedEncoder, Floats, Ints, Rows, Vectors, traits
 from synthcore.data.dataset import SyntheticRow
-from synthcore.experiment.arms import Arm, Treatment
-from synthcore.experiment.logs import FitLog, take_sample
+from synthcore.data.lineage import parent_check
+from synthcore.experiment.arms import Arm
 from synthcore.model.pipeline import Learner, Pipeline, encode
 from synthcore.recipe.recipe import Recipe
 from synthcore.registry.guards import ContractError, blaming, require_length
 from synthcore.session import Session
 from synthcore.synthesis.gate import Gate
-from synthcore.synthesis.provenance import kept_rows
+from synthcore.synthesis.provenance import kept_rows, with_parent_texts
 from synthcore.synthesis.quotas import rows_wanted, spell_classes
 from synthcore.synthesis.refilling import Synthesis, funnel_of, synthesize
 from synthcore.synthesis.steps import apply_all_steps, apply_steps, in_stage, prepare_sources
 from synthcore.text import exact_key
 from synthcore.vectors import balancing_weights, drop_unused_columns, stack_rows, take_columns
+
+_SAMPLE_PER_SIDE = 150
+_SAMPLED_CLASSES = 4
+_SCORED_DRAFTS = 5_000
+"""With large data. Each is compared with every other text, which for all would be quadratic."""
+
+
+@frozen(eq=False)
+class Sample:
+    """Some texts or vectors that a classifier was given, real and added."""
+
+    inputs: Any
+    labels: Ints
+    added: Bools
+
+
+@frozen(eq=False)
+class FitLog:
+    """What went into one fit. `novel` counts the added rows that are not copies of real ones."""
+
+    class_counts: dict[str, int]
+    novel: int
+    left_out: int
+    funnel: dict[str, dict[str, Any]] = field(factory=dict)
+    records: dict[str, Any] = field(factory=dict)
+    sample: Sample | None = None
 
 
 @frozen(eq=False)
@@ -31,6 +58,7 @@ class TrainingSet:
     """All that a trainer may see. `share` is its part of the rows that the final model gets."""
 
     rows: Rows
+    ids: Sequence[int]
     validation: Rows | None
     supplied: Sequence[SyntheticRow]
     classes: tuple[str, ...]
@@ -49,9 +77,11 @@ class Trainer:
 
     def __init__(self, recipe: Recipe, training: TrainingSet, session: Session) -> None:
         self._recipe, self._training, self._session = recipe, training, session
-        self.rows, self.kept = prepare_sources(recipe.steps, training.rows, session)
+        self.rows, kept = prepare_sources(recipe.steps, training.rows, session)
+        self._ids = [training.ids[i] for i in kept]
+        self._reported: dict[Hashable, pd.DataFrame] = {}
         self.gate = Gate(recipe, self.rows, session)
-        self.syntheses: dict[Treatment, Synthesis] = {}
+        self._syntheses: dict[Hashable, Synthesis] = {}
         self._code = {name: code for code, name in enumerate(training.classes)}
         self._encoded: dict[tuple[int, int], tuple[FittedEncoder, Vectors]] = {}
         self._texts: dict[Learner, tuple[str, ...]] = {}
@@ -62,28 +92,28 @@ class Trainer:
 
     def fit(self, arm: Arm, *, sampled: bool = False) -> tuple[Pipeline, FitLog]:
         """Train one arm. With `sampled`, the log keeps some of its rows."""
-        learner, treatment = arm.learner, arm.treatment
-        added, records = self._added_texts(treatment), dict[str, Any]()
-        real = self._undersampled() if treatment.action == "undersample" else range(len(self.rows))
+        learner = arm.learner
+        added, records = self._added_texts(arm), dict[str, Any]()
+        real = self._undersampled() if arm.action == "undersample" else range(len(self.rows))
         labels = self._codes([*(self.rows.labels[i] for i in real), *added.labels])
         encoder, inputs, columns = self._inputs(learner, real, self._finish(added.texts, learner))
         novel, funnel = sum(exact_key(text) not in self._real_keys for text in added.texts), {}
-        if treatment.action == "augment":
-            inputs, labels = self._augmented(treatment, inputs, labels, records)
+        if arm.action == "augment":
+            inputs, labels = self._augmented(arm, inputs, labels, records)
             novel = len(labels) - len(real)
-            funnel = self._vector_funnel(treatment, labels[len(real) :])
-        elif treatment in self.syntheses:
-            funnel = self.syntheses[treatment].funnel(twins=treatment.kind == "synthetic")
-            records |= self.syntheses[treatment].records
+            funnel = self._vector_funnel(arm, labels[len(real) :])
+        elif arm.rows_key in self._syntheses:
+            funnel = self._syntheses[arm.rows_key].funnel(twins=arm.kind == "synthetic")
+            records |= self._syntheses[arm.rows_key].records
         sources = [*real, *added.parents] + [None] * (len(labels) - len(real) - len(added.parents))
-        weights = _weights(treatment, labels, len(real))
+        weights = _weights(arm, labels, len(real))
         train = Examples(
             inputs, labels, weights, self._training.classes, self._extras(sources, labels)
         )
-        validation = self._validation(learner, encoder, columns, _balances(treatment))
+        validation = self._validation(learner, encoder, columns, _balances(arm))
         counts = np.bincount(labels, minlength=len(self._code)).tolist()
         sample = (
-            take_sample(train, len(real), self._session.context("sample").rng) if sampled else None
+            _take_sample(train, len(real), self._session.context("sample").rng) if sampled else None
         )
         with blaming("classifier", learner.classifier):
             context = self._session.context("classifier", records=records)
@@ -98,6 +128,26 @@ class Trainer:
         )
         return Pipeline(learner, encoder, columns, fitted, len(self._code)), log
 
+    def generated_rows(self, arm: Arm, large: bool) -> pd.DataFrame | None:
+        """A fitted arm's drafts with their scores, where `parent` is a row's id."""
+        if (key := arm.rows_key) in self._syntheses and key not in self._reported:
+            frame = with_parent_texts(self._syntheses[key].frame, self.rows)
+            sample = frame
+            if large and len(frame) > _SCORED_DRAFTS:
+                sample = frame.sample(_SCORED_DRAFTS, random_state=0)
+            self.gate.score(sample, accepted=[*filter(None, frame["text"].drop(sample.index))])
+            # Scores that a filter needed are there already, for every row.
+            added = sample.columns.difference(frame.columns, sort=False)
+            frame[added] = sample[added]
+            self._reported[key] = frame.assign(
+                arm=arm.remedy,
+                parent=pd.array(
+                    [i if i is None else self._ids[i] for i in frame["parent"]], "Int64"
+                ),
+                parent_check=[text and parent_check(text) for text in frame["parent_text"]],
+            )
+        return self._reported.get(key)
+
     @cached_property
     def _real_keys(self) -> set[str]:
         return set(map(exact_key, self.rows.texts))
@@ -106,17 +156,17 @@ class Trainer:
         steps = in_stage(self._recipe.steps + learner.steps, before_generation=False)
         return apply_steps(steps, texts, self._session)
 
-    def _quota(self, treatment: Treatment) -> dict[str, int]:
-        dose, labels = treatment.dose, self.rows.labels
-        wanted = rows_wanted(spell_classes(dose.quota, labels), labels, self._training.share)
-        return {label: ceil(count * dose.share) for label, count in wanted.items()}
+    def _quota(self, arm: Arm) -> dict[str, int]:
+        labels = self.rows.labels
+        wanted = rows_wanted(spell_classes(arm.quota, labels), labels, self._training.share)
+        return {label: ceil(count * arm.share) for label, count in wanted.items()}
 
     def _codes(self, labels: Sequence[str]) -> Ints:
         return np.array([self._code[label] for label in labels], dtype=np.int64)
 
-    def _added_texts(self, treatment: Treatment) -> _Added:
-        if treatment.action == "supplied":
-            place: dict[int | None, int] = {old: new for new, old in enumerate(self.kept)}
+    def _added_texts(self, arm: Arm) -> _Added:
+        if arm.action == "supplied":
+            place: dict[int | None, int] = {own: i for i, own in enumerate(self._ids)}
             rows, first = (
                 self._training.supplied,
                 in_stage(self._recipe.steps, before_generation=True),
@@ -125,19 +175,19 @@ class Trainer:
             return _Added(
                 texts, [row.label for row in rows], [place.get(row.parent) for row in rows]
             )
-        if treatment.action != "generate":
+        if arm.action != "generate":
             return _Added()
-        if treatment not in self.syntheses:
-            self.syntheses[treatment] = synthesize(
-                treatment.component,
+        if arm.rows_key not in self._syntheses:
+            self._syntheses[arm.rows_key] = synthesize(
+                arm.component,
                 self.rows,
-                self._quota(treatment),
-                treatment.dose.quota,
+                self._quota(arm),
+                arm.quota,
                 self.gate,
-                treatment.filters,
+                arm.filters,
                 self._session,
             )
-        kept = kept_rows(self.syntheses[treatment].frame)
+        kept = kept_rows(self._syntheses[arm.rows_key].frame)
         return _Added(*(kept[column].tolist() for column in ("text", "label", "parent")))
 
     def _undersampled(self) -> list[int]:
@@ -168,9 +218,9 @@ class Trainer:
         return fitted, *drop_unused_columns(vectors)
 
     def _augmented(
-        self, treatment: Treatment, vectors: Vectors, labels: Ints, records: dict[str, Any]
+        self, arm: Arm, vectors: Vectors, labels: Ints, records: dict[str, Any]
     ) -> tuple[Vectors, Ints]:
-        augmenter, wanted = treatment.component, self._quota(treatment)
+        augmenter, wanted = arm.component, self._quota(arm)
         if not (quota := {self._code[label]: count for label, count in wanted.items()}):
             return vectors, labels
         with blaming("feature-augmenter", augmenter):
@@ -182,11 +232,11 @@ class Trainer:
                 raise ContractError("it must return only the new vectors, within the quota.")
             return stack_rows([vectors, new]), np.concatenate([labels, codes])
 
-    def _vector_funnel(self, treatment: Treatment, codes: Ints) -> dict[str, dict[str, Any]]:
+    def _vector_funnel(self, arm: Arm, codes: Ints) -> dict[str, dict[str, Any]]:
         made = np.bincount(codes, minlength=len(self._code)).tolist()
         return {
             label: funnel_of(wanted, Counter({"": made[self._code[label]]}))
-            for label, wanted in self._quota(treatment).items()
+            for label, wanted in self._quota(arm).items()
         }
 
     def _extras(self, sources: Sequence[int | None], labels: Ints) -> dict[str, tuple[str, ...]]:
@@ -216,11 +266,26 @@ class Trainer:
         return Examples(inputs, labels, weights, self._training.classes)
 
 
-def _balances(treatment: Treatment) -> bool:
-    return treatment.action != "none" and treatment.dose.class_weights
+def _balances(arm: Arm) -> bool:
+    return arm.action != "none" and arm.class_weights
 
 
-def _weights(treatment: Treatment, labels: Ints, real: int) -> Floats:
+def _weights(arm: Arm, labels: Ints, real: int) -> Floats:
     """The first `real` rows are real."""
-    own = np.where(np.arange(len(labels)) < real, 1.0, treatment.dose.weight)
-    return balancing_weights(labels, own) if _balances(treatment) else own / own.mean()
+    own = np.where(np.arange(len(labels)) < real, 1.0, arm.weight)
+    return balancing_weights(labels, own) if _balances(arm) else own / own.mean()
+
+
+def _take_sample(train: Examples, real: int, rng: np.random.Generator) -> Sample | None:
+    """Rows of the classes that gained most. In `train`, the first `real` rows are real."""
+    if len(train) == real:
+        return None
+    gained = np.bincount(train.labels[real:])
+    classes = [
+        code for code in np.argsort(-gained, kind="stable")[:_SAMPLED_CLASSES] if gained[code]
+    ]
+    own = rng.permutation(np.flatnonzero(np.isin(train.labels, classes)))
+    rows = np.concatenate([own[own < real][:_SAMPLE_PER_SIDE], own[own >= real][:_SAMPLE_PER_SIDE]])
+    inputs = train.inputs
+    picked = tuple(inputs[i] for i in rows) if isinstance(inputs, tuple) else inputs[rows]
+    return Sample(picked, train.labels[rows], rows >= real)

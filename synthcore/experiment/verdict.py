@@ -8,7 +8,7 @@ import numpy as np
 
 from synthcore.experiment.bootstrap import gain_interval
 from synthcore.experiment.comparison import Comparison
-from synthcore.experiment.split import Design
+from synthcore.experiment.split import Split
 from synthcore.model.objectives import score
 
 NO_GAIN = "no-detectable-gain"
@@ -19,22 +19,22 @@ _FEWEST_CLUSTERS = 20
 
 
 def reach_verdict(
-    kind: str, comparison: Comparison, design: Design, rng: np.random.Generator
+    kind: Any, comparison: Comparison, split: Split, tried: bool, rng: np.random.Generator
 ) -> dict[str, Any]:
     """The `verdict`, its `summary` in one sentence, and the `comparison` behind it, if any."""
-    labels, objective = design.labels[comparison.scored], design.objective
-    clusters = [design.clusters[i] for i in comparison.scored]
-    if not any(arm.kind == kind for arm in comparison.probabilities):
+    labels, objective = split.labels[comparison.scored], split.objective
+    groups = [split.groups[i] for i in comparison.scored]
+    if not tried:
         return _untested(kind, "no arm used any")
-    if not (duels := comparison.duels.get(kind)):
+    if not (pairs := comparison.pairs.get(kind)):
         return _untested(kind, f"the {kind} arms added no rows, or only copies of real ones")
-    if (units := len(set(clusters))) < _FEWEST_CLUSTERS:
+    if (units := len(set(groups))) < _FEWEST_CLUSTERS:
         return _untested(kind, f"{units} independent held-out texts or groups are too few to tell")
-    low, high = gain_interval(objective, labels, duels, clusters, rng)
-    gain = fmean(score(objective, labels, a) - score(objective, labels, b) for a, b in duels)
+    low, high = gain_interval(objective, labels, pairs, groups, rng)
+    gain = fmean(score(objective, labels, a) - score(objective, labels, b) for a, b in pairs)
     verdict = "helped" if low > 0 else "hurt" if high < 0 else NO_GAIN
-    pairs = [choice.finalists[kind] for choice in comparison.choices]
-    champions, rivals = (Counter(pair[side].name for pair in pairs) for side in (0, 1))
+    finalists = [choice.finalists[kind] for choice in comparison.selections]
+    champions, rivals = (Counter(pair[side] for pair in finalists) for side in (0, 1))
     return {
         "verdict": verdict,
         "summary": (
@@ -47,7 +47,7 @@ def reach_verdict(
             "baseline": dict(rivals),
             "difference": gain,
             "interval": [low, high],
-            "seeds": len(duels),
+            "seeds": len(pairs),
         },
     }
 

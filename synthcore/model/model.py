@@ -126,7 +126,9 @@ class Model:
         progress: Progress,
     ) -> Generator[Floats]:
         """Each batch's probabilities, in order. Callers allow for batches being taken early."""
-        session = Session(self.recipe.seed, llm, progress, self.recipe.data.descriptions)
+        session = Session(
+            self.recipe.seed, llm, progress, self.recipe.data.descriptions, predicting=True
+        )
         predictor = Predictor(self.recipe.steps, self.pipeline, self.offsets, session)
         with progress("Predicting", rows) as advance:
             for found in predictor.stream(batches, ray):

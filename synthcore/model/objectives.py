@@ -17,7 +17,7 @@ from synthcore.data.labels import find_class
 from synthcore.recipe.settings import read_objective
 
 Weighted: TypeAlias = Callable[[Floats], Floats]
-"""From weights, with a row for each cluster and a column for each resample, to scores."""
+"""From weights, with a row for each group and a column for each resample, to scores."""
 
 _STEPS = np.arange(-20, 41) / 20
 _ONE_CLASS_STEP = 4.0
@@ -42,13 +42,13 @@ class CountObjective:
     recall_only: bool = False
     code: int | None = None
 
-    def weighted(self, labels: Ints, probabilities: Floats, clusters: Ints) -> Weighted:
-        """The score as a function of the clusters' weights."""
+    def weighted(self, labels: Ints, probabilities: Floats, groups: Ints) -> Weighted:
+        """The score as a function of the groups' weights."""
         predicted, classes = probabilities.argmax(axis=1), probabilities.shape[1]
         codes = np.concatenate([labels, labels + classes, predicted + 2 * classes])
         counted = np.concatenate([labels == predicted, np.ones(2 * len(labels))])
-        shape = 3 * classes, clusters.max() + 1
-        tally = sparse.csr_matrix((counted, (codes, np.tile(clusters, 3))), shape)
+        shape = 3 * classes, groups.max() + 1
+        tally = sparse.csr_matrix((counted, (codes, np.tile(groups, 3))), shape)
         return lambda weights: self._of_counts(*(tally @ weights).reshape(3, classes, -1))
 
     def tune(self, probabilities: Floats, labels: Ints, prior: Ints) -> Floats:
@@ -91,13 +91,13 @@ class RecallObjective:
     code: int
     precision: float
 
-    def weighted(self, labels: Ints, probabilities: Floats, clusters: Ints) -> Weighted:
-        """The score as a function of the clusters' weights."""
+    def weighted(self, labels: Ints, probabilities: Floats, groups: Ints) -> Weighted:
+        """The score as a function of the groups' weights."""
         order, _, cuts = self._ranking(probabilities)
         wanted = (labels[order] == self.code)[:, None]
 
         def scores(weights: Floats) -> Floats:
-            ranked = weights[clusters[order]]
+            ranked = weights[groups[order]]
             hits, said = (ranked * wanted).cumsum(0)[cuts], ranked.cumsum(0)[cuts]
             best: Floats = (hits * self._precise(hits, said)).max(0) / np.maximum(hits[-1], 1)
             return best

@@ -1,12 +1,13 @@
 """From batches of texts to probabilities, here or on a cluster."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from logging import getLogger
 
 from attrs import evolve, frozen
 
-from synthcore.cluster import connect, why_local
 from synthcore.contracts import Floats, Step
+from synthcore.executors import ThreadExecutor, ray_executor, why_local
 from synthcore.model.blend import Blended
 from synthcore.model.objectives import apply_offsets
 from synthcore.model.pipeline import Pipeline
@@ -41,10 +42,7 @@ class Predictor:
         if ray and (reason := why_local(components)):
             logger.warning("The model is not sent to the cluster: %s.", reason)
             ray = None
-        with connect(ray, components) as cluster:
-            if cluster is None:
-                yield from map(self.probabilities, batches)
-                return
-            held = cluster.share(evolve(self, session=self.session.portable()))
-            for _, found in cluster.map(Predictor.probabilities, held, batches, in_order=True):
+        with ray_executor(ray, components) if ray else nullcontext(ThreadExecutor()) as executor:
+            shared = evolve(self, session=executor.session_for(self.session))
+            for _, found in executor.map(Predictor.probabilities, shared, batches, in_order=True):
                 yield found

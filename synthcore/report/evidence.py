@@ -9,7 +9,7 @@ import pandas as pd
 from attrs import frozen
 
 from synthcore.contracts import Context, Rows
-from synthcore.experiment.logs import Sample
+from synthcore.experiment.trainer import Sample
 from synthcore.registry import build
 from synthcore.report import charts
 from synthcore.synthesis.detectability import detectability

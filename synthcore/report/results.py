@@ -7,17 +7,17 @@ from typing import Any
 
 from synthcore.contracts import Floats
 from synthcore.data.profile import profile
-from synthcore.experiment.arms import Arm, Entrant
+from synthcore.experiment.arms import BLEND
 from synthcore.experiment.bootstrap import interval, resampled
 from synthcore.experiment.comparison import Comparison
 from synthcore.experiment.metrics import all_metrics, curves
-from synthcore.experiment.split import Design
+from synthcore.experiment.split import Split
+from synthcore.experiment.tasks import Experiment
 from synthcore.experiment.verdict import reach_verdict
 from synthcore.model.objectives import MACRO_F1, score
 from synthcore.recipe.efforts import next_step
 from synthcore.recipe.recipe import Recipe
 from synthcore.registry.catalog import catalog
-from synthcore.session import Session
 
 FORMAT = 1
 _LIBRARIES = (
@@ -34,86 +34,87 @@ _DOUBTFUL = 15
 _SURE = 0.8
 
 
-def gather_results(
-    comparison: Comparison, design: Design, recipe: Recipe, session: Session
-) -> dict[str, Any]:
+def gather_results(comparison: Comparison, experiment: Experiment) -> dict[str, Any]:
     """Score every arm on the outer rows, and reach the verdict."""
-    labels, classes = design.labels[comparison.scored], design.data.classes
-    clusters = [design.clusters[i] for i in comparison.scored]
-    found = [comparison.chosen, *comparison.probabilities.values()]
+    split, recipe, session = experiment.split, experiment.recipe, experiment.session
+    kinds = {name: arm.kind for name, arm in experiment.arms.items() if name in comparison.fits}
+    labels, classes = split.labels[comparison.scored], split.data.classes
+    groups = [split.groups[i] for i in comparison.scored]
+    found = [comparison.selected, *comparison.predictions.values()]
     found += comparison.before_offsets.values()
     samples = {
-        objective: resampled(objective, labels, found, clusters, session.context("intervals").rng)
-        for objective in {MACRO_F1, design.objective}
+        objective: resampled(objective, labels, found, groups, session.context("intervals").rng)
+        for objective in {MACRO_F1, split.objective}
     }
 
     def measured(column: int, probabilities: Floats) -> dict[str, Any]:
         return all_metrics(labels, probabilities, classes) | {
             "macro_f1_interval": interval(samples[MACRO_F1][:, column]),
-            "score": score(design.objective, labels, probabilities),
-            "score_interval": interval(samples[design.objective][:, column]),
+            "score": score(split.objective, labels, probabilities),
+            "score_interval": interval(samples[split.objective][:, column]),
         }
 
     def verdict(kind: str) -> dict[str, Any]:
-        return reach_verdict(kind, comparison, design, session.context("verdict").rng)
+        return reach_verdict(
+            kind, comparison, split, kind in kinds.values(), session.context("verdict").rng
+        )
 
     arms = [
         {
-            "name": arm.name,
-            "synthetic": arm.kind == "synthetic",
-            "mined": arm.kind == "mined",
+            "name": arm,
+            "synthetic": kinds.get(arm) == "synthetic",
+            "mined": kinds.get(arm) == "mined",
             "inner_score": comparison.inner_scores[arm],
             **measured(column, probabilities),
             "before_offsets": measured(
-                column + len(comparison.probabilities), comparison.before_offsets[arm]
+                column + len(comparison.predictions), comparison.before_offsets[arm]
             ),
-            **_training_facts(arm, comparison),
+            **_training_facts(arm, comparison, experiment),
         }
-        for column, (arm, probabilities) in enumerate(comparison.probabilities.items(), start=1)
+        for column, (arm, probabilities) in enumerate(comparison.predictions.items(), start=1)
     ]
-    data = profile(design.data)
+    data = profile(split.data)
     results = {
         "format": FORMAT,
-        "best": comparison.best.name,
-        "objective": design.objective.title,
+        "best": comparison.best,
+        "objective": split.objective.title,
         **verdict("synthetic"),
         "mining": verdict("mined") if any(arm["mined"] for arm in arms) else None,
-        "estimate": measured(0, comparison.chosen)
-        | {"curves": curves(labels, comparison.chosen, classes)},
-        "doubtful_labels": _doubtful_labels(comparison, design),
+        "estimate": measured(0, comparison.selected)
+        | {"curves": curves(labels, comparison.selected, classes)},
+        "doubtful_labels": _doubtful_labels(comparison, split),
         "arms": arms,
-        "data": {"name": design.data.table.name, **data},
+        "data": {"name": split.data.table.name, **data},
         "evaluation": {
-            "method": design.method,
-            "outer_folds": len(design.inner),
-            "inner_folds": len(next(iter(design.inner.values()))),
+            "method": split.method,
+            "outer_folds": len(split.inner),
+            "inner_folds": len(next(iter(split.inner.values()))),
             "scored_rows": len(labels),
-            "unlabelled_mix": _unlabelled_mix(comparison, design),
-            "seeds": max(map(len, comparison.duels.values()), default=1),
-            "unverified_synthetic_rows": sum(row.parent is None for row in design.data.supplied),
+            "unlabelled_mix": _unlabelled_mix(comparison, split),
+            "seeds": max(map(len, comparison.pairs.values()), default=1),
+            "unverified_synthetic_rows": sum(row.parent is None for row in split.data.supplied),
         },
         "failures": comparison.failures,
         "next_step": next_step(recipe.effort),
         "versions": _versions(recipe),
     }
-    return results | {"notes": data["notes"] + _notes(results, comparison)}
+    return results | {"notes": data["notes"] + _notes(results, comparison, experiment)}
 
 
-def _unlabelled_mix(comparison: Comparison, design: Design) -> dict[str, float] | None:
+def _unlabelled_mix(comparison: Comparison, split: Split) -> dict[str, float] | None:
     if comparison.ratios is None:
         return None
-    sizes = comparison.ratios * list(design.data.counts().values())
-    return dict(zip(design.data.classes, (sizes / sizes.sum()).tolist(), strict=True))
+    sizes = comparison.ratios * list(split.data.counts().values())
+    return dict(zip(split.data.classes, (sizes / sizes.sum()).tolist(), strict=True))
 
 
-def _training_facts(arm: Entrant, comparison: Comparison) -> dict[str, Any]:
-    log = comparison.logs[arm.members[0]]
-    if isinstance(arm, Arm):
-        own = {"learner": arm.learner.name, "funnel": log.funnel, "records": log.records}
-    else:
-        tuning = comparison.tuning if arm is comparison.best else comparison.choices[0].tunings[arm]
-        powers = {member.name: power for member, power in tuning.powers.items()}
-        own = {"learner": arm.name, "funnel": {}, "records": {"powers": powers}}
+def _training_facts(arm: str, comparison: Comparison, experiment: Experiment) -> dict[str, Any]:
+    tuning = comparison.tuning if arm == comparison.best else comparison.selections[0].tunings[arm]
+    log = comparison.fits[next(iter(tuning.powers))].log
+    own: dict[str, Any] = {"learner": arm, "funnel": {}, "records": {"powers": tuning.powers}}
+    if arm != BLEND:
+        learner = experiment.arms[arm].learner.name
+        own = {"learner": learner, "funnel": log.funnel, "records": log.records}
     return {"class_counts": log.class_counts, **own}
 
 
@@ -131,16 +132,16 @@ def shortfall_notes(name: str, funnel: dict[str, dict[str, Any]]) -> list[str]:
     return [f"{name} fell short of its quota for {listed}{more}: {why}."]
 
 
-def _doubtful_labels(comparison: Comparison, design: Design) -> list[dict[str, Any]]:
+def _doubtful_labels(comparison: Comparison, split: Split) -> list[dict[str, Any]]:
     """The scored rows that the model most firmly gives another class. `row` counts from 0."""
-    chances, scored, classes = comparison.chosen, comparison.scored, design.data.classes
+    chances, scored, classes = comparison.selected, comparison.scored, split.data.classes
     predicted, sureness = chances.argmax(axis=1), chances.max(axis=1)
-    doubted = (predicted != design.labels[scored]) & (sureness >= _SURE)
+    doubted = (predicted != split.labels[scored]) & (sureness >= _SURE)
     return [
         {
-            "row": design.positions[scored[i]],
-            "text": design.texts[scored[i]][:400],
-            "label": classes[design.labels[scored[i]]],
+            "row": split.ids[scored[i]],
+            "text": split.texts[scored[i]][:400],
+            "label": classes[split.labels[scored[i]]],
             "predicted": classes[predicted[i]],
             "probability": float(sureness[i]),
         }
@@ -148,12 +149,12 @@ def _doubtful_labels(comparison: Comparison, design: Design) -> list[dict[str, A
     ]
 
 
-def _notes(results: dict[str, Any], comparison: Comparison) -> list[str]:
+def _notes(results: dict[str, Any], comparison: Comparison, experiment: Experiment) -> list[str]:
     # Learners share a generator's rows, and so its shortfall.
     funnels = {
-        arm.treatment.name: comparison.logs[arm].funnel
-        for arm in comparison.probabilities
-        if isinstance(arm, Arm) and arm.kind != "mined"
+        arm.remedy: comparison.fits[name].log.funnel
+        for name, arm in experiment.arms.items()
+        if name in comparison.fits and arm.kind != "mined"
     }
     notes = [note for name, funnel in funnels.items() for note in shortfall_notes(name, funnel)]
     notes += [
@@ -171,7 +172,7 @@ def _notes(results: dict[str, Any], comparison: Comparison) -> list[str]:
             f"{count:,} synthetic row(s) of the file stayed out of the comparison: they have no "
             "single parent, or it cannot be verified (was the file sorted or filtered?)."
         )
-    if count := comparison.logs[comparison.best.members[0]].left_out:
+    if count := comparison.fits[next(iter(comparison.tuning.powers))].log.left_out:
         notes.append(f"Cleaning left {count:,} row(s) out of the saved model's training.")
     if results["comparison"] and results["evaluation"]["seeds"] == 1:
         notes.append(

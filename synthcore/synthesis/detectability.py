@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 from synthcore.contracts import Context, Examples, Rows
 from synthcore.data.copies import link_rows
-from synthcore.folds import deal
 from synthcore.registry import build
+from synthcore.sampling import deal
 from synthcore.text import split_key, tokens
 from synthcore.vectors import balancing_weights
 

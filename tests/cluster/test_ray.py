@@ -162,7 +162,7 @@ def test_an_interrupted_run_resumes_from_this_machines_cache(nodes, rows, monkey
         synthcore.run(rows, ray=nodes.address, progress=interrupt, **choices)
     assert len(list(Path(os.environ["SYNTHCORE_CACHE"]).glob("runs/*/*.npz"))) == 2
     monkeypatch.setattr(
-        "synthcore.experiment.checkpoints.FitStore.put", lambda *fit: new.append(fit)
+        "synthcore.experiment.checkpoints.Checkpoints.add", lambda *fit: new.append(fit)
     )
     new = []
     synthcore.run(rows, ray=nodes.address, **choices)

@@ -16,7 +16,7 @@ from synthcore.data.copies import link_rows
 from synthcore.data.io.formulas import guard, unguard
 from synthcore.data.io.reading import read_table, scan_table
 from synthcore.data.io.writing import table_writer, write_table
-from synthcore.folds import deal
+from synthcore.sampling import deal
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25)
 

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from synthcore.data.copies import link_rows
-from synthcore.folds import deal
+from synthcore.sampling import deal
 from synthcore.text import split_key
 
 

@@ -19,7 +19,7 @@ from synthcore.contracts import (
     Reject,
     Rows,
 )
-from synthcore.folds import deal
+from synthcore.sampling import deal
 from synthcore.text import split_key
 from synthcore.vectors import balancing_weights
 

@@ -16,7 +16,7 @@ _SHARD_ROWS = 512
 
 
 @frozen
-class Shelf:
+class RowStore:
     """Stands behind `Context.per_row`."""
 
     _index: Any

@@ -13,26 +13,23 @@ from urllib.parse import urlsplit
 from synthcore.contracts import ResourceError
 
 if TYPE_CHECKING:
-    from synthcore.cluster.calls import Cluster
+    from synthcore.builtin.ray.executor import RayExecutor
 
 _WAIT_SECONDS = 5
 
 
 @contextmanager
-def connect(address: str | None, components: Iterable[object]) -> Iterator[Cluster | None]:
-    """The cluster at this address, if there is one, once its nodes can run these components.
+def connect(address: str, components: Iterable[object]) -> Iterator[RayExecutor]:
+    """An executor for the cluster at this address, once its nodes can run these components.
 
     A program that has joined a cluster by itself stays joined.
     """
-    if address is None:
-        yield None
-        return
     if find_spec("ray") is None:
         raise ResourceError('--ray needs Ray. In a clone of synthcore, run `pip install ".[ray]"`.')
     import ray
     from ray.exceptions import RayError
 
-    from synthcore.cluster.calls import Cluster
+    from synthcore.builtin.ray.executor import RayExecutor
 
     with ExitStack() as stack:
         if not ray.is_initialized():
@@ -42,7 +39,7 @@ def connect(address: str | None, components: Iterable[object]) -> Iterator[Clust
                 ray.init(address, logging_level=ERROR, log_to_driver=False)
             except (OSError, RayError, RuntimeError, ValueError) as error:
                 raise ResourceError(f"Cannot join the Ray cluster at {address}: {error}") from error
-        yield stack.enter_context(Cluster.ready_for(list(components)))
+        yield stack.enter_context(RayExecutor.ready_for(list(components)))
 
 
 def _require_listener(address: str) -> None:

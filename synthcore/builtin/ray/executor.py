@@ -9,14 +9,15 @@ from itertools import islice
 from typing import Any, Generic, Self, TypeVar
 
 import ray
-from attrs import frozen
+from attrs import field, frozen
 from ray import cloudpickle
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from synthcore.cluster.shelf import Shelf
+from synthcore.builtin.ray.row_store import RowStore
 from synthcore.contracts import ResourceError, SynthcoreError
 from synthcore.registry.catalog import LOCAL, catalog
+from synthcore.session import Session
 
 Held = TypeVar("Held")
 Item = TypeVar("Item")
@@ -26,10 +27,11 @@ _SAME_EVERYWHERE = ("synthcore", "numpy", "pandas", "scikit-learn", "scipy")
 
 
 @frozen
-class Cluster:
-    """`shelf` holds what depends on a single row, for all the calls of one command."""
+class RayExecutor:
+    """`row_store` holds what depends on a single row, for all the calls of one command."""
 
-    shelf: Shelf
+    row_store: RowStore
+    _sent: dict[int, tuple[object, "Shared[Any]"]] = field(factory=dict)
 
     @classmethod
     @contextmanager
@@ -43,12 +45,18 @@ class Cluster:
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
             with _explained():
                 _require_same({*_SAME_EVERYWHERE, *(e.distribution for e in used)} - {LOCAL})
-            yield cls(Shelf.new())
+            yield cls(RowStore.new())
 
-    def share(self, value: Held) -> "Shared[Held]":
+    def session_for(self, session: Session) -> Session:
+        """The session without what cannot leave this machine."""
+        return session.portable(self.row_store)
+
+    def _share(self, value: Held) -> "Shared[Held]":
         """Send something once. Each worker unpickles it when it first needs it, and keeps it."""
         try:
-            return Shared(ray.put(value))
+            if id(value) not in self._sent:
+                self._sent[id(value)] = value, Shared(ray.put(value))
+            return self._sent[id(value)][1]
         except TypeError as error:
             raise ResourceError(
                 f"A component cannot be sent to the cluster: {error.__cause__ or error}. "
@@ -58,19 +66,20 @@ class Cluster:
     def map(
         self,
         function: Callable[[Held, Item], Result],
-        shared: "Shared[Held]",
+        shared: Held,
         items: Iterable[Item],
         *,
         in_order: bool,
     ) -> Iterator[tuple[int, Result]]:
         """Each item's position and result. Items are taken only as CPUs come free."""
+        sent = self._share(shared)
         call, waiting, running = ray.remote(_call), enumerate(items), dict[Any, int]()
         try:
             with _explained():
                 while True:
                     room = max(1, int(ray.cluster_resources().get("CPU", 0))) - len(running)
                     for position, item in islice(waiting, max(room, 0)):
-                        running[call.remote(function, shared, item)] = position
+                        running[call.remote(function, sent, item)] = position
                     if not running:
                         return
                     done = next(iter(running)) if in_order else ray.wait(list(running))[0][0]
