@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from synthcore.contracts import Profile
 from synthcore.data.dataset import Dataset
 from synthcore.data.io.reading import Source
 from synthcore.data.loading import load_dataset, require_classes
 from synthcore.recipe.assembly import RecipeSource, assemble
 from synthcore.recipe.defaults import Command
-from synthcore.recipe.efforts import Situation
 from synthcore.recipe.recipe import Recipe
 from synthcore.text.language import mostly_foreign
 
@@ -24,21 +24,24 @@ def prepare(
     unlabelled: bool = False,
     dry_run: bool = False,
 ) -> tuple[Recipe, Dataset]:
-    """The recipe is checked before the rows are read, and again if a search depends on them."""
-
-    def planned(situation: Situation) -> Recipe:
-        return assemble(job, recipe, choices, settings, dry_run=dry_run, situation=situation)
-
-    first = planned(Situation(unlabelled))
+    """The job's complete recipe, and its rows."""
+    first = assemble(
+        job, recipe, choices, settings, dry_run=dry_run, profile=Profile(pool=unlabelled)
+    )
     dataset = load_dataset(data, first.data)
     require_classes(dataset)
-    if not first.evaluation.screen:
-        return first, dataset
+    profile = profile_of(dataset, unlabelled)
+    return assemble(job, recipe, choices, settings, dry_run=dry_run, profile=profile), dataset
+
+
+def profile_of(dataset: Dataset, pool: int = 0) -> Profile:
+    """What the plugins are told about a data set, beside a pool of this many unlabelled texts."""
     texts = dataset.rows.texts
-    situation = Situation(
-        unlabelled,
-        english=not mostly_foreign(texts, "en"),
+    return Profile(
         sizes=tuple(dataset.counts().values()),
+        rows=len(texts),
         characters=sum(min(len(text), _READ_BY_ENCODERS) for text in texts),
+        english=not mostly_foreign(texts, "en"),
+        pool=pool,
+        tagged=dataset.tagged,
     )
-    return planned(situation), dataset

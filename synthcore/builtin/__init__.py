@@ -11,9 +11,10 @@ from synthcore.builtin.mine import Mine
 from synthcore.builtin.quality import copies, published, scorers
 from synthcore.builtin.quality.label_agreement import LabelAgreement
 from synthcore.builtin.quality.negation import Negation
+from synthcore.builtin.search import proposals
 from synthcore.builtin.smote import Smote
 from synthcore.builtin.tfidf import Tfidf
-from synthcore.contracts import hookimpl
+from synthcore.contracts import Advice, Effort, Profile, Proposal, hookimpl
 
 SYNTHCORE_API = 1
 
@@ -71,3 +72,8 @@ def synthcore_steps() -> dict[str, type]:
         "emoji-words": EmojiWords,
         **prompted.STEPS,
     }
+
+
+@hookimpl
+def synthcore_search(effort: Effort, profile: Profile) -> list[Proposal | Advice]:
+    return list(proposals(effort, profile))

@@ -31,6 +31,7 @@ from synthcore.contracts.protocols import (
     Scorer,
     Step,
 )
+from synthcore.contracts.search import Advice, Effort, Profile, Proposal
 from synthcore.contracts.traits import Traits, traits
 from synthcore.contracts.values import (
     Bools,
@@ -47,6 +48,7 @@ from synthcore.contracts.values import (
 __all__ = [
     "KINDS",
     "PLUGIN_API",
+    "Advice",
     "Asker",
     "Bools",
     "Candidates",
@@ -55,6 +57,7 @@ __all__ = [
     "Context",
     "DataError",
     "Draft",
+    "Effort",
     "Encoder",
     "Examples",
     "Failure",
@@ -70,7 +73,9 @@ __all__ = [
     "LanguageModel",
     "Pick",
     "PluginError",
+    "Profile",
     "Progress",
+    "Proposal",
     "RecipeError",
     "Reject",
     "Reply",

@@ -1,12 +1,13 @@
-"""The pluggy hooks. Each announces classes by name, and runs nothing."""
+"""The pluggy hooks. Each announces what a plugin offers, and does no work."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import pluggy
 from attrs import frozen
 
 from synthcore.contracts import protocols
 from synthcore.contracts.language import LanguageModel
+from synthcore.contracts.search import Advice, Effort, Profile, Proposal
 
 PLUGIN_API = 1
 """A plugin module sets `SYNTHCORE_API` to the version that it was written for."""
@@ -49,6 +50,20 @@ class HookSpecs:
     @hookspec
     def synthcore_steps(self) -> Mapping[str, type] | None:
         """Classes that clean or annotate texts."""
+
+    @hookspec
+    def synthcore_readers(self) -> Mapping[str, type] | None:
+        """Classes that recognise a shape of file, and turn it into a table."""
+
+    @hookspec
+    def synthcore_commands(self) -> Mapping[str, Callable[..., object]] | None:
+        """Functions to run as `synthcore NAME`. typer makes options of their parameters."""
+
+    @hookspec
+    def synthcore_search(
+        self, effort: Effort, profile: Profile
+    ) -> Iterable[Proposal | Advice] | None:
+        """The components worth trying on such data. The answer depends on the arguments alone."""
 
 
 @frozen

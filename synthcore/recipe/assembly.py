@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from os import PathLike
 from typing import Any, TypeAlias
 
-from synthcore.contracts import RecipeError, suggest
+from synthcore.contracts import Profile, RecipeError, suggest
 from synthcore.recipe.checks import check_recipe
 from synthcore.recipe.defaults import Command, fill_defaults
-from synthcore.recipe.efforts import Situation
 from synthcore.recipe.files import read_recipe_table
 from synthcore.recipe.overrides import as_table, override
 from synthcore.recipe.recipe import Recipe, as_quota_table
@@ -33,7 +32,7 @@ def assemble(
     settings: Mapping[str, Any] | None = None,
     *,
     dry_run: bool = False,
-    situation: Situation | None = None,
+    profile: Profile | None = None,
 ) -> Recipe:
     """Lay `choices` over the base, fill in defaults, apply `settings` by path, and check it all.
 
@@ -59,7 +58,7 @@ def assemble(
     settings = settings or {}
     for part in [path for path in settings if path in _PARTS]:
         _choose(table, part, settings[part])
-    fill_defaults(table, job, situation or Situation())
+    fill_defaults(table, job, profile or Profile())
     for path in [path for path in settings if path not in _PARTS]:
         override(table, path, settings[path])
     table["quota"] = as_quota_table(table.get("quota", {}))

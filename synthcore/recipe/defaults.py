@@ -1,51 +1,103 @@
-"""The components that a recipe gets where it names none. A plan depends on no clock."""
+"""Filling in the components that a recipe does not name, from the plugins' proposals."""
 
 from typing import Any, Literal, TypeAlias
 
-from synthcore.recipe.efforts import Situation, installed, widen_search
+from synthcore.contracts import Effort, Profile, Proposal, traits
+from synthcore.recipe.efforts import proposals, table_of
 from synthcore.recipe.overrides import as_table
 from synthcore.registry.catalog import catalog
+from synthcore.registry.options import component, convert
 
 Command: TypeAlias = Literal["run", "balance", "audit", "predict", "inspect"]
 
-_GATE = ["exact-duplicate", "near-duplicate", "negation", "label-agreement"]
-_MINED_TEXTS = 20_000
-"""A pretrained encoder reads this many in minutes."""
-_SCORERS = ["novelty", "diversity", "overlap"]
+_LITTLE_DATA = 2_000
 
 
-def fill_defaults(table: dict[str, Any], job: Command, situation: Situation) -> None:
-    """Complete a recipe's table with the default components for a job."""
-    table.setdefault("word_edit_filters", table.get("filters", ["exact-duplicate"]))
-    table.setdefault("filters", _GATE)
-    extra_scorers = ["coherence", "label-agreement"] if job == "audit" else []
-    table.setdefault("scorers", _SCORERS + extra_scorers)
+def fill_defaults(table: dict[str, Any], job: Command, profile: Profile) -> None:
+    """Complete a recipe's table with the default components for a job on such data."""
+    effort = convert(table.get("effort", "standard"), Effort, "recipe.effort")
+    offered = proposals(effort, profile)
+    word_edits = table.get("filters", _tables(offered, "filter", "word-edits"))
+    table.setdefault("word_edit_filters", word_edits)
+    table.setdefault("filters", _tables(offered, "filter", "default"))
+    extra = _tables(offered, "scorer", "audit") if job == "audit" else []
+    table.setdefault("scorers", _tables(offered, "scorer", "default") + extra)
     if job == "balance":
-        table.setdefault("generators", ["mine" if situation.unlabelled else "eda"])
+        table.setdefault("generators", _tables(offered, "generator", "balance")[:1])
     if job == "run":
-        _fill_comparison(table, situation)
+        _fill_comparison(table, offered, profile)
     for part in ("generators", "augmenters", "encoders", "classifiers"):
         table.setdefault(part, [])
 
 
-def _fill_comparison(table: dict[str, Any], situation: Situation) -> None:
-    named = "generators" in table or "augmenters" in table or bool(table.get("arms"))
+def _fill_comparison(table: dict[str, Any], offered: list[Proposal], profile: Profile) -> None:
+    names_sources = "generators" in table or "augmenters" in table or bool(table.get("arms"))
     users = _classes(table, "classifier") + _classes(table, "feature-augmenter")
     if any(getattr(cls, "needs_dense", False) is True for cls in users):
-        table.setdefault("encoders", ["sentence" if installed("sentence") else "lsa"])
+        table.setdefault("encoders", [_dense_encoder(offered)])
     if "encoders" not in table and "classifiers" not in table:
-        widen_search(table, situation, with_generators=not named)
-    table.setdefault("classifiers", ["linear"])
+        _add_trials(table, offered, profile, with_sources=not names_sources)
+    table.setdefault("classifiers", _tables(offered, "classifier", "default"))
     vectors = any(getattr(cls, "takes", None) != "text" for cls in _classes(table, "classifier"))
-    table.setdefault("encoders", ["tfidf"] if vectors else [])
-    if not named:
-        table.setdefault("generators", ["eda"])
-        table["augmenters"] = ["smote"] if vectors else []
-        if situation.unlabelled:
-            finder = {"encoder": table["encoders"][:2][-1]} if table["encoders"] else {}
-            if len(table["encoders"]) > 1 and table.get("effort") != "max":
-                finder["sample"] = _MINED_TEXTS
-            table["generators"].append({"name": "mine", **finder})
+    table.setdefault("encoders", _tables(offered, "encoder", "default") if vectors else [])
+    if not names_sources:
+        table["generators"] = [
+            _beside(one, table["encoders"])
+            for one in offered
+            if (one.kind, one.role) == ("generator", "default")
+        ]
+        table["augmenters"] = _tables(offered, "feature-augmenter", "default") if vectors else []
+
+
+def _add_trials(
+    table: dict[str, Any], offered: list[Proposal], profile: Profile, with_sources: bool
+) -> None:
+    """Widen the search of a recipe that names no learner."""
+    models = _tables(offered, "language-model", "trial")
+    kinds = ["encoder", "classifier", *["generator", "feature-augmenter"] * with_sources]
+    trials = [one for kind in kinds for one in offered if (one.kind, one.role) == (kind, "trial")]
+    tried = set()
+    for trial in trials:
+        declared = traits(component(trial.kind, table_of(trial)))
+        if declared.needs_llm and not table.get("llm"):
+            if not models:
+                continue
+            table["llm"] = models[0]
+        tried.add(trial.kind)
+        part = trial.kind.removeprefix("feature-")
+        if part in ("encoder", "classifier") and not declared.needs_dense:
+            defaults = _tables(offered, part, "default")
+            table.setdefault(f"{part}s", defaults).append(table_of(trial))
+            continue
+        encoders = table.get("encoders", _tables(offered, "encoder", "default"))
+        arm: dict[str, Any] = {part: _beside(trial, encoders)}
+        arm |= {"remedy": "weights"} if part == "classifier" else {"quotas": trial.quotas}
+        arm |= {"encoder": _dense_encoder(offered)} if declared.needs_dense else {}
+        table["arms"] = [*table.get("arms", ()), arm]
+    if with_sources and "encoder" in tried and profile.rows > _LITTLE_DATA:
+        # Every new text must be embedded, and class weights make up the rest of the gap.
+        table.setdefault("quota", {"grow": 1.0})
+    if tried:
+        given = as_table(table.get("evaluation"))
+        stages = {name: given.get(name) is not False for name in ("screen", "blend", "doses")}
+        table["evaluation"] = given | stages
+
+
+def _tables(offered: list[Proposal], kind: str, role: str) -> list[dict[str, Any]]:
+    return [table_of(one) for one in offered if (one.kind, one.role) == (kind, role)]
+
+
+def _dense_encoder(offered: list[Proposal]) -> dict[str, Any]:
+    # Reversed, so that a plugin wins a tie with the bundled encoder.
+    dense = [one for one in reversed(offered) if one.role == "dense"]
+    return table_of(max(dense, key=lambda one: one.seconds))
+
+
+def _beside(proposal: Proposal, encoders: list[Any]) -> dict[str, Any]:
+    """The proposal's table, with the options that depend on the recipe's encoders."""
+    return table_of(proposal) | dict(
+        proposal.from_encoders(encoders) if proposal.from_encoders else {}
+    )
 
 
 def _classes(table: dict[str, Any], kind: str) -> list[type]:

@@ -1,96 +1,92 @@
-"""What `standard` and `max` add to a search, given the installed plugins and the data's size."""
+"""The plugins' proposals for a search, and which of them an effort can afford."""
 
+from collections.abc import Iterator
+from logging import getLogger
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve
 
-from synthcore.recipe.overrides import as_table
+from synthcore.contracts import Advice, Effort, PluginError, Profile, Proposal, traits
+from synthcore.recipe.settings import Quota
 from synthcore.registry.catalog import catalog
+from synthcore.registry.discovery import Plugin, explain
+from synthcore.registry.options import component
 
-_MUCH_TEXT = 1_000_000
-"""Characters. Beyond this a base-sized encoder would take over a few minutes on a laptop."""
-_SMALL = {"model": "intfloat/e5-small-v2"}
-_MULTILINGUAL = {"model": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
-_TUNED, _TUNED_MULTILINGUAL = "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"
-_LITTLE_DATA = 2_000
-_FEW_ROWS = 100
-_AFFORDABLE_CLAIMS = 6_000
-"""`zero-shot` reads each text once for each class."""
-_AFFORDABLE_REWRITES = 300
+logger = getLogger("synthcore")
+
+BUDGETS: dict[Effort, tuple[float, float]] = {
+    "quick": (30, 1e-5),
+    "standard": (2_000, 3e-4),
+    "max": (10_000, 1e-2),
+}
+"""CPU seconds for the trials: a fixed allowance, and one for each character of the data."""
 
 
-@frozen
-class Situation:
-    """What the defaults depend on, besides the recipe and the installed plugins.
+def budget(effort: Effort, profile: Profile) -> float:
+    """The most that an effort's trials may cost together, in estimated CPU seconds."""
+    fixed, rate = BUDGETS[effort]
+    return fixed + rate * profile.characters
 
-    Until the rows are read, the widest search is assumed.
+
+def proposals(effort: Effort, profile: Profile) -> list[Proposal]:
+    """Every plugin's proposals, less the trials that the budget cannot pay for.
+
+    The cheapest trials are paid for first. The result keeps the order of the plugins.
     """
-
-    unlabelled: bool = False
-    english: bool = True
-    sizes: tuple[int, ...] = (2, 1)
-    """Of the classes."""
-    characters: int = 0
-
-    @property
-    def few_rows(self) -> bool:
-        """Whether knowledge from outside the rows is both needed and affordable."""
-        claims = sum(self.sizes) * len(self.sizes)
-        return self.english and min(self.sizes) < _FEW_ROWS and claims <= _AFFORDABLE_CLAIMS
-
-    @property
-    def few_rewrites(self) -> bool:
-        """Whether a neural generator could double the small classes in little time."""
-        wanted = sum(min(size, max(self.sizes) - size) for size in self.sizes)
-        return self.english and 0 < wanted <= _AFFORDABLE_REWRITES
+    offered = [one for one in _offers(effort, profile) if isinstance(one, Proposal)]
+    left = budget(effort, profile)
+    for trial in sorted((p for p in offered if p.role == "trial"), key=lambda p: p.seconds):
+        left -= trial.seconds
+        if left < 0:
+            offered.remove(trial)
+    return offered
 
 
-def installed(name: str) -> bool:
-    """Whether some component has this name."""
-    return any(entry.name == name for entry in catalog().entries)
+def next_step(effort: Effort, profile: Profile | None = None) -> str | None:
+    """The plugins' first advice on what to install or pass for a better model."""
+    installed = {entry.distribution for entry in catalog().entries}
+    advice = [
+        one
+        for one in _offers(effort, profile or Profile())
+        if isinstance(one, Advice) and one.unless_installed not in installed
+    ]
+    return min(advice, key=lambda one: one.rank).text if advice else None
 
 
-def widen_search(table: dict[str, Any], situation: Situation, with_generators: bool) -> None:
-    """Add the effort's learners to a recipe's table that names none, and perhaps its generators."""
-    effort = table.get("effort", "standard")
-    if effort != "quick" and installed("layers"):
-        table["encoders"] = ["tfidf", *_encoders(effort, situation)]
-        if with_generators:
-            _add_generators(table, effort, situation)
-    if effort == "max" and installed("lora"):
-        model = _TUNED if situation.english else _TUNED_MULTILINGUAL
-        table["classifiers"] = ["linear", {"name": "lora", "model": model}]
-    if "encoders" in table or "classifiers" in table:
-        given = as_table(table.get("evaluation"))
-        stages = {name: given.get(name) is not False for name in ("screen", "blend", "doses")}
-        table["evaluation"] = given | stages
+def table_of(proposal: Proposal) -> dict[str, Any]:
+    """The proposed component, as a recipe's table names it."""
+    return {"name": proposal.name, **proposal.options}
 
 
-def next_step(effort: str) -> str | None:
-    """What to install or pass for a wider search."""
-    if not installed("layers"):
-        return "Pretrained encoders often do better: `pip install . ./plugins/huggingface`."
-    if effort == "quick":
-        return "Pretrained encoders often do better: pass --effort standard."
-    if not installed("lora"):
-        return "Fine-tuning often does better: `pip install . ./plugins/lora`, and --effort max."
-    return None if effort == "max" else "Fine-tuning often does better: pass --effort max."
+def _offers(effort: Effort, profile: Profile) -> Iterator[Proposal | Advice]:
+    """What each search hook returns. One that fails is logged, and contributes nothing."""
+    for plugin in catalog().plugins:
+        try:
+            returned = plugin.call("synthcore_search", effort=effort, profile=profile)
+            offers = [_checked(one, plugin) for answer in returned for one in answer]
+        except Exception as error:
+            logger.warning(
+                "The plugin %r was left out of the search: %s", plugin.name, explain(error)
+            )
+        else:
+            yield from filter(None, offers)
 
 
-def _encoders(effort: str, situation: Situation) -> list[Any]:
-    if not situation.english:
-        return [{"name": "layers", "prefix": "", **_MULTILINGUAL}]
-    small = effort == "standard" and situation.characters > _MUCH_TEXT
-    informed = ["zero-shot", *["contrastive"] * (effort == "max")] * situation.few_rows
-    return [{"name": "layers", **(_SMALL if small else {})}, *filter(installed, informed)]
-
-
-def _add_generators(table: dict[str, Any], effort: str, situation: Situation) -> None:
-    if sum(situation.sizes) > _LITTLE_DATA:
-        # Every new text must be embedded, and class weights make up the rest of the gap.
-        table.setdefault("quota", {"grow": 1.0})
-    if situation.few_rewrites and installed("fill-mask"):
-        table["arms"] = [{"generator": "fill-mask", "quotas": ["100%"]}]
-        if effort == "max":
-            table.setdefault("llm", {"name": "local"})
-            table["arms"].append({"generator": "paraphrase", "quotas": ["100%"]})
+def _checked(offer: object, plugin: Plugin) -> Proposal | Advice | None:
+    """The offer, under a name that finds its component; None if that is not installed."""
+    if isinstance(offer, Advice):
+        return offer
+    if not isinstance(offer, Proposal):
+        raise PluginError(f"synthcore_search must return proposals and advice, not {offer!r}.")
+    found = catalog().matching(offer.kind, offer.name)
+    if not found:
+        return None
+    # Where two plugins use one name, each means its own component.
+    entry = next((one for one in found if one.distribution == plugin.distribution), found[0])
+    offer = evolve(offer, name=catalog().name_of(offer.kind, entry.cls))
+    built = component(offer.kind, table_of(offer))
+    if offer.kind == "language-model" and traits(built).hosted:
+        raise PluginError(f"It proposed {offer.name!r}, but only the user may name a hosted model.")
+    for short in offer.quotas:
+        Quota().resized(short)
+    return offer

@@ -1,13 +1,14 @@
 """A recipe: everything that decides a run's result, apart from the rows."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 from attrs import Attribute, field, frozen
 from attrs.validators import ge
 
 from synthcore.contracts import (
     Classifier,
+    Effort,
     Encoder,
     FeatureAugmenter,
     Filter,
@@ -20,8 +21,6 @@ from synthcore.llm import Limits
 from synthcore.recipe.arms import ArmSpec, Remedy
 from synthcore.recipe.settings import Data, Evaluation, Quota, quota_table, read_objective
 from synthcore.registry.options import components_of, convert, options_of
-
-Effort: TypeAlias = Literal["quick", "standard", "max"]
 
 
 def as_quota_table(value: Any) -> Any:

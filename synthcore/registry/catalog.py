@@ -1,11 +1,21 @@
-"""Every known component, by kind and name."""
+"""Every known component by kind and name, and the plugins' readers and commands."""
 
 import re
-from functools import cache
+from collections.abc import Callable
+from functools import cache, cached_property
 from importlib.metadata import entry_points
+from typing import Any
 
 from synthcore.contracts import KINDS, PluginError, RecipeError, suggest
-from synthcore.registry.discovery import GROUP, Broken, Entry, check_shape, discover
+from synthcore.registry.discovery import (
+    GROUP,
+    Broken,
+    Entry,
+    Plugin,
+    check_shape,
+    discover,
+    explain,
+)
 
 LOCAL = "(your own)"
 
@@ -27,9 +37,36 @@ OUR_PLUGINS = {
 class Catalog:
     """Installed components, and the user's own classes beside them."""
 
-    def __init__(self, entries: list[Entry], broken: list[Broken]) -> None:
+    def __init__(self, plugins: list[Plugin], entries: list[Entry], broken: list[Broken]) -> None:
+        self.plugins = plugins
         self.entries = entries
         self.broken = broken
+
+    @cached_property
+    def readers(self) -> dict[str, type]:
+        """Reader classes by name, the bundled ones first."""
+        return self._gather("reader", "a class", lambda found: isinstance(found, type))
+
+    @cached_property
+    def commands(self) -> dict[str, Callable[..., object]]:
+        """The functions that plugins add to the command line, by name."""
+        return self._gather("command", "a function", callable)
+
+    def _gather(self, what: str, shape: str, fits: Callable[[object], bool]) -> dict[str, Any]:
+        """Call a hook on each plugin. A name that is already taken becomes `DISTRIBUTION:NAME`."""
+        found: dict[str, Any] = {}
+        for plugin in self.plugins:
+            faults = []
+            try:
+                for name, one in plugin.announced(f"synthcore_{what}s").items():
+                    if fits(one):
+                        found[f"{plugin.distribution}:{name}" if name in found else name] = one
+                    else:
+                        faults.append(f"Its {what} {name!r} must be {shape}, not {one!r}.")
+            except (Exception, SystemExit) as error:
+                faults.append(f"Its {what}s failed: {explain(error)}")
+            self.broken += [Broken(plugin.name, plugin.distribution, fault) for fault in faults]
+        return found
 
     def named(self, name: str, kind: str | None = None) -> list[Entry]:
         """The entries with this name; there is at least one."""
@@ -58,7 +95,7 @@ class Catalog:
     def add(self, cls: type, kind: str, name: str) -> None:
         """Take in a user's class. It replaces an earlier one of theirs, as a notebook needs."""
         check_shape(kind, cls)
-        for entry in self._rivals(kind, name):
+        for entry in self.matching(kind, name):
             if entry.distribution != LOCAL:
                 raise PluginError(
                     f"{cls.__name__} cannot be the {kind} {name!r}: {entry.distribution} "
@@ -71,15 +108,16 @@ class Catalog:
         """The name that finds this class, which is taken in if it is new."""
         for entry in self.entries:
             if entry.kind == kind and entry.cls is cls:
-                clash = len(self._rivals(kind, entry.name)) > 1
+                clash = len(self.matching(kind, entry.name)) > 1
                 return f"{entry.distribution}:{entry.name}" if clash else entry.name
         name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower().strip("_")
-        if any(entry.distribution != LOCAL for entry in self._rivals(kind, name)):
+        if any(entry.distribution != LOCAL for entry in self.matching(kind, name)):
             name = f"my-{name}"
         self.add(cls, kind, name)
         return name
 
-    def _rivals(self, kind: str, name: str) -> list[Entry]:
+    def matching(self, kind: str, name: str) -> list[Entry]:
+        """The entries of this kind and name, if any."""
         return [entry for entry in self.entries if (entry.kind, entry.name) == (kind, name)]
 
     def _where_to_find(self, name: str) -> str | None:
@@ -97,5 +135,4 @@ class Catalog:
 @cache
 def catalog() -> Catalog:
     """This process's catalog, discovered on first use."""
-    points = sorted(entry_points(group=GROUP), key=lambda point: (point.name, point.value))
-    return Catalog(*discover(points))
+    return Catalog(*discover(entry_points(group=GROUP)))

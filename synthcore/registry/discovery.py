@@ -1,14 +1,19 @@
 """Finding plugins through entry points, so that one that fails takes no other with it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import EntryPoint
+from typing import Any
 
 import pluggy
 from attrs import frozen
 
-from synthcore.contracts import KINDS, PLUGIN_API, HookSpecs, PluginError, suggest
+from synthcore.contracts import KINDS, PLUGIN_API, HookSpecs, PluginError, SynthcoreError, suggest
 
 GROUP = "synthcore"
+CORE = "synthcore"
+"""The distribution of the bundled plugins."""
+
+_HOOKS = [name for name in vars(HookSpecs) if name.startswith("synthcore_")]
 
 
 @frozen
@@ -22,8 +27,34 @@ class Entry:
 
 
 @frozen
+class Plugin:
+    """A loaded plugin, with its implementations of each hook."""
+
+    name: str
+    distribution: str
+    hooks: Mapping[str, Sequence[pluggy.HookImpl]]
+
+    def call(self, hook: str, **arguments: Any) -> list[Any]:
+        """What this plugin's implementations of a hook return, apart from None."""
+        answers = [
+            own.function(*(arguments[name] for name in own.argnames))
+            for own in self.hooks.get(hook, ())
+        ]
+        return [answer for answer in answers if answer is not None]
+
+    def announced(self, hook: str) -> dict[str, Any]:
+        """The objects that this plugin announces through a hook, by name."""
+        found: dict[str, Any] = {}
+        for answer in self.call(hook):
+            if not isinstance(answer, Mapping) or not all(isinstance(key, str) for key in answer):
+                raise PluginError(f"{hook} must return a dict with names as its keys.")
+            found.update(answer)
+        return found
+
+
+@frozen
 class Broken:
-    """A plugin that did not load."""
+    """A plugin, or one part of a plugin, that did not load."""
 
     plugin: str
     distribution: str
@@ -33,20 +64,25 @@ class Broken:
         return f"The plugin {self.plugin!r} ({self.distribution}) did not load: {self.reason}"
 
 
-def discover(points: Iterable[EntryPoint]) -> tuple[list[Entry], list[Broken]]:
-    """Load each entry point, and collect what it announces."""
-    entries, broken = [], []
+def explain(error: BaseException) -> str:
+    """An error's message, with its type unless it is one of ours."""
+    return str(error) if isinstance(error, SynthcoreError) else f"{type(error).__name__}: {error}"
+
+
+def discover(points: Iterable[EntryPoint]) -> tuple[list[Plugin], list[Entry], list[Broken]]:
+    """Load each entry point, and collect its components. The bundled plugins come first."""
+    plugins, entries, broken = [], [], []
     manager = pluggy.PluginManager(GROUP)
     manager.add_hookspecs(HookSpecs)
-    for point in points:
-        distribution = point.dist.name if point.dist else point.module
+    owned = [(point, point.dist.name if point.dist else point.module) for point in points]
+    for point, distribution in sorted(owned, key=lambda pair: (pair[1] != CORE, pair[0].name)):
         try:
-            entries += _announced(manager, point.load(), distribution)
-        except PluginError as error:
-            broken.append(Broken(point.name, distribution, str(error)))
+            plugin = Plugin(point.name, distribution, _hooks(manager, point.load()))
+            entries += _components(plugin)
+            plugins.append(plugin)
         except (Exception, SystemExit) as error:
-            broken.append(Broken(point.name, distribution, f"{type(error).__name__}: {error}"))
-    return entries, broken
+            broken.append(Broken(point.name, distribution, explain(error)))
+    return plugins, entries, broken
 
 
 def check_shape(kind: str, cls: object) -> None:
@@ -57,8 +93,8 @@ def check_shape(kind: str, cls: object) -> None:
         raise PluginError(f"{cls.__name__} cannot be a {kind}: it lacks {', '.join(missing)}.")
 
 
-def _announced(manager: pluggy.PluginManager, plugin: object, distribution: str) -> list[Entry]:
-    version = getattr(plugin, "SYNTHCORE_API", None)
+def _hooks(manager: pluggy.PluginManager, module: object) -> dict[str, Sequence[pluggy.HookImpl]]:
+    version = getattr(module, "SYNTHCORE_API", None)
     if version is None:
         raise PluginError(f"Its module must declare `SYNTHCORE_API = {PLUGIN_API}`.")
     if version != PLUGIN_API:
@@ -66,26 +102,22 @@ def _announced(manager: pluggy.PluginManager, plugin: object, distribution: str)
             f"It was written for plugin API {version!r}, and this synthcore has API "
             f"{PLUGIN_API}. Upgrade the older of the two."
         )
+    for attribute in dir(module):
+        marked = manager.parse_hookimpl_opts(module, attribute)
+        if marked is None and attribute in _HOOKS:
+            raise PluginError(f"{attribute} lacks the @hookimpl decorator.")
+        if marked is not None and (name := marked.get("specname") or attribute) not in _HOOKS:
+            raise PluginError(f"There is no hook {name!r}. {suggest(name, _HOOKS)}")
     for earlier in manager.get_plugins():
         manager.unregister(earlier)
-    _check_hooks(manager, plugin)
-    manager.register(plugin)
+    manager.register(module)
+    return {hook: getattr(manager.hook, hook).get_hookimpls() for hook in _HOOKS}
+
+
+def _components(plugin: Plugin) -> list[Entry]:
     entries = []
     for kind, spec in KINDS.items():
-        for announced in getattr(manager.hook, spec.hook)():
-            if not isinstance(announced, Mapping):
-                raise PluginError(f"{spec.hook} must return a dict of names to classes.")
-            for name, cls in announced.items():
-                check_shape(kind, cls)
-                entries.append(Entry(kind, name, cls, distribution))
+        for name, cls in plugin.announced(spec.hook).items():
+            check_shape(kind, cls)
+            entries.append(Entry(kind, name, cls, plugin.distribution))
     return entries
-
-
-def _check_hooks(manager: pluggy.PluginManager, plugin: object) -> None:
-    hooks = [spec.hook for spec in KINDS.values()]
-    for attribute in dir(plugin):
-        marked = manager.parse_hookimpl_opts(plugin, attribute)
-        if marked is None and attribute in hooks:
-            raise PluginError(f"{attribute} lacks the @hookimpl decorator.")
-        if marked is not None and (name := marked.get("specname") or attribute) not in hooks:
-            raise PluginError(f"There is no hook {name!r}. {suggest(name, hooks)}")

@@ -8,11 +8,10 @@ from scipy.special import softmax
 
 import synthcore
 from synthcore import registry
-from synthcore.contracts import PluginError, ResourceError
+from synthcore.contracts import PluginError, Profile, ResourceError
 from synthcore.model.blend import fit_powers
 from synthcore.recipe.assembly import assemble
 from synthcore.recipe.checks import asks_hosted
-from synthcore.recipe.efforts import Situation
 from synthcore.registry.catalog import catalog
 from synthcore.registry.options import name_of
 
@@ -133,7 +132,7 @@ def test_max_tries_local_generators_on_few_rows_and_survives_their_absence(rows)
 )
 def test_the_plan_depends_on_the_sizes_of_the_classes(effort, sizes, encoders, arms):
     pytest.importorskip("synthcore_huggingface")
-    recipe = assemble("run", choices={"effort": effort}, situation=Situation(sizes=sizes))
+    recipe = assemble("run", choices={"effort": effort}, profile=Profile(sizes=sizes))
     assert [name_of("encoder", one) for one in recipe.encoders] == encoders
     assert len(recipe.arms) == arms
     assert not asks_hosted(recipe)

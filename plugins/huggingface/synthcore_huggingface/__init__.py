@@ -1,6 +1,6 @@
 """Hugging Face models, run in this process. Importing this loads no numerical library."""
 
-from synthcore.contracts import hookimpl
+from synthcore.contracts import Advice, Effort, Profile, Proposal, hookimpl
 from synthcore_huggingface.contrastive import Contrastive
 from synthcore_huggingface.encoders import Sentence, Transformer
 from synthcore_huggingface.entailment import Entailment
@@ -9,6 +9,7 @@ from synthcore_huggingface.finetuned import Finetuned
 from synthcore_huggingface.layers import Layers
 from synthcore_huggingface.local import Local
 from synthcore_huggingface.pretrained import Pretrained
+from synthcore_huggingface.search import proposals
 from synthcore_huggingface.zero_shot import ZeroShot
 
 __all__ = [
@@ -56,3 +57,8 @@ def synthcore_classifiers() -> dict[str, type]:
 @hookimpl
 def synthcore_scorers() -> dict[str, type]:
     return {"entailment": Entailment}
+
+
+@hookimpl
+def synthcore_search(effort: Effort, profile: Profile) -> list[Proposal | Advice]:
+    return list(proposals(effort, profile))
