@@ -31,6 +31,7 @@ from synthcore.contracts.protocols import (
     Scorer,
     Step,
 )
+from synthcore.contracts.readers import InputFile, Reader, Record
 from synthcore.contracts.search import Advice, Effort, Profile, Proposal
 from synthcore.contracts.traits import Traits, traits
 from synthcore.contracts.values import (
@@ -69,6 +70,7 @@ __all__ = [
     "Floats",
     "Generator",
     "HookSpecs",
+    "InputFile",
     "Ints",
     "LanguageModel",
     "Pick",
@@ -76,7 +78,9 @@ __all__ = [
     "Profile",
     "Progress",
     "Proposal",
+    "Reader",
     "RecipeError",
+    "Record",
     "Reject",
     "Reply",
     "Request",

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from scipy.special import softmax
+from synthcore.experiment.logs import FitLog
 
 from synthcore import Data, Recipe
 from synthcore.contracts import Context
 from synthcore.data.loading import load_dataset
 from synthcore.experiment.arms import Arm, Blend
-from synthcore.experiment.logs import FitLog
 from synthcore.experiment.selection import choose
 from synthcore.experiment.split import make_design
 from synthcore.experiment.tasks import Outcome

@@ -1,0 +1,78 @@
+"""Readers, which turn another tool's file into rows."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import IO, Any, Literal, Protocol, TypeAlias
+
+Record: TypeAlias = dict[str, Any]
+"""One row: its cells by column name."""
+
+
+class InputFile(Protocol):
+    """A file or folder that the user named, with any gzip or zip wrapping taken off.
+
+    `stream`, `lines` and `records` start from the top each time, and one reading must end before
+    the next begins. They raise DataError for a file that is damaged or past a limit.
+    """
+
+    @property
+    def suffix(self) -> str:
+        """The end of the name, in lower case: ".txt" for "Train.TXT.gz"."""
+
+    @property
+    def members(self) -> Sequence[str]:
+        """For a folder or an archive of several files, their sorted paths, joined by "/"."""
+
+    @property
+    def first_lines(self) -> Sequence[str]:
+        """Up to 200 lines that are not blank, without their endings; none if it is not text."""
+
+    @property
+    def first_records(self) -> Sequence[Record]:
+        """Up to 200 of `records`; none if it is not a table."""
+
+    def stream(self) -> IO[bytes]:
+        """The bytes."""
+
+    def lines(self) -> Iterator[str]:
+        """Each line with its ending, decoded."""
+
+    def records(self) -> Iterator[Record]:
+        """The rows of a CSV, JSON, Parquet or xlsx file, as synthcore reads them by itself."""
+
+    def open(self, member: str) -> AbstractContextManager["InputFile"]:
+        """One of `members`. An error inside the block gets the member's name."""
+
+    def choose(self, sizes: Mapping[str, int], kind: Literal["split", "sheet", "list"]) -> str:
+        """The part to read, given each part's name and number of rows (0 if unknown).
+
+        It is the one that the user named, or the only one, or a sheet or list with five times
+        the rows of any other. Otherwise this raises a DataError that lists them.
+        """
+
+    def note(self, sentence: str) -> None:
+        """Tell the user something about how the file was read."""
+
+
+class Reader(Protocol):
+    """A file format. The class is made without arguments, and the first to recognise a file wins.
+
+    Installed plugins are asked before the bundled readers, and those before the plain formats.
+    """
+
+    @property
+    def title(self) -> str:
+        """Completes "Read as ...", as in "a Prodigy export"."""
+
+    def recognises(self, file: InputFile) -> bool:
+        """Whether the file has this format. Asked of every file, so it looks at the top only."""
+
+    def read(self, file: InputFile) -> Iterable[Record] | Iterable[list[Any]]:
+        """Yield every row, labelled or not. Called once; raises DataError for a bad file.
+
+        Call the columns `text` and `label` where the format says which they are. A label is None
+        for an unlabelled row. It may be a tuple of the names that were chosen: a column in which
+        no tuple has several becomes single labels, and any other becomes lists of tags.
+
+        A format without column names may yield lists of cells, whose header is then found.
+        """
