@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     import torch
 
 Precision: TypeAlias = Literal["auto", "fp32", "bf16"]
+Tokens: TypeAlias = tuple[int, ...]
+Pieces: TypeAlias = tuple[Tokens, ...]
+"""One text, cut into pieces that a model reads one at a time."""
 Batch = TypeVar("Batch")
 
 _BATCHES_PER_POOL = 20
@@ -197,23 +200,23 @@ def train_model(
     return history
 
 
-def split_evenly(tokens: Sequence[int], size: int) -> list[tuple[int, ...]]:
+def split_evenly(tokens: Sequence[int], size: int) -> Pieces:
     """Cut tokens into the fewest pieces of at most `size`, of equal length to within one.
 
-    No tokens give one empty piece.
+    The last piece is the longest. No tokens give one empty piece.
     """
     count = max(math.ceil(len(tokens) / size), 1)
     edges = [len(tokens) * piece // count for piece in range(count + 1)]
-    return [tuple(tokens[start:end]) for start, end in pairwise(edges)]
+    return tuple(tuple(tokens[start:end]) for start, end in pairwise(edges))
 
 
-def piece_means(values: torch.Tensor, counts: Sequence[int]) -> torch.Tensor:
-    """One row for each text: the mean of its pieces' rows, which are the next `counts[i]`."""
+def piece_means(values: torch.Tensor, texts: Sequence[Pieces]) -> torch.Tensor:
+    """From one row for each piece of the texts, in order, to the mean row of each text."""
     import torch
 
-    if len(values) == len(counts):
+    if len(values) == len(texts):
         return values
-    return torch.stack([rows.mean(dim=0) for rows in torch.split(values, list(counts))])
+    return torch.stack([rows.mean(dim=0) for rows in torch.split(values, list(map(len, texts)))])
 
 
 def to_download(*models: str) -> list[str]:

@@ -1,8 +1,7 @@
 """GAN and reverse GAN feature augmenters, and an MLP classifier."""
 
 from synthcore.contracts import hookimpl
-from synthcore_gan.augmenters import GAN, ReverseGAN
-from synthcore_gan.classifier import MLP
+from synthcore_gan.options import GAN, MLP, ReverseGAN
 
 __all__ = ["GAN", "MLP", "ReverseGAN"]
 

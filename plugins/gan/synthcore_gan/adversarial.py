@@ -1,29 +1,62 @@
-"""Training a generator against a discriminator."""
+"""Training a generator against a discriminator, both conditioned on k-means clusters.
 
-from collections.abc import Callable
+A GAN left to find the modes by itself settles on a few. Given the cluster, it has only to learn
+the offsets from its centre, and every cluster is drawn as often as it occurs.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Self
 
 import torch
+from attrs import frozen
+from sklearn.cluster import KMeans
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from synthcore.neural import pick_device
-from synthcore_gan.augmenters import GAN
-from synthcore_gan.clusters import Clusters
-from synthcore_gan.layers import dense_stack
+from synthcore_gan.perceptron import dense_stack
 
 _CURVE_POINTS = 50
 _BETAS = (0.5, 0.999)
+_LEAST_MEAN_SIZE = 10
+
+
+@frozen(eq=False)
+class Clusters:
+    """One class's vectors, as clusters and offsets from their centres."""
+
+    members: Tensor
+    """Each real vector's cluster, one-hot."""
+    offsets: Tensor
+    """Standardised, so that the same settings suit any encoder, and constant features stay so."""
+    centres: Tensor
+    deviation: Tensor
+
+    @classmethod
+    def find(cls, real: Tensor, most: int) -> Self:
+        count = max(1, min(most, len(torch.unique(real, dim=0)) // _LEAST_MEAN_SIZE))
+        search = KMeans(count, n_init=3, random_state=int(torch.randint(2**31, ())))
+        members = torch.eye(count)[search.fit_predict(real.numpy()).tolist()]
+        centres = members.T @ real / members.sum(dim=0).clamp(min=1)[:, None]
+        offsets = real - members @ centres
+        deviation = offsets.std(dim=0)
+        return cls(members, offsets / deviation.where(deviation > 0, 1.0), centres, deviation)
+
+    def place(self, members: Tensor, offsets: Tensor) -> Tensor:
+        """Turn clusters and offsets back into the encoder's vectors."""
+        return members @ self.centres + offsets * self.deviation
 
 
 class Generator(nn.Module):
     """Draws an offset for each one-hot cluster that it is given."""
 
-    def __init__(self, options: GAN, clusters: int, width: int) -> None:
+    def __init__(
+        self, clusters: int, width: int, units: Sequence[int], latent_dim: int, shortcut: bool
+    ) -> None:
         super().__init__()
-        self.latent_dim = options.latent_dim
-        self.layers = dense_stack(options.latent_dim + clusters, options.units, width)
+        self.latent_dim = latent_dim
+        self.layers = dense_stack(latent_dim + clusters, units, width)
         # ReLU layers alone soon squeeze the noise into two or three directions.
-        self.shortcut = nn.Linear(self.latent_dim, width, bias=False) if options.shortcut else None
+        self.shortcut = nn.Linear(self.latent_dim, width, bias=False) if shortcut else None
 
     def forward(self, members: Tensor) -> Tensor:
         latent = torch.randn(len(members), self.latent_dim, device=members.device)
@@ -32,31 +65,47 @@ class Generator(nn.Module):
 
 
 def train_generator(
-    options: GAN, clusters: Clusters, advance: Callable[[int], None]
+    clusters: Clusters,
+    advance: Callable[[int], None],
+    *,
+    targets: tuple[float, float, float],
+    units: Sequence[int],
+    latent_dim: int,
+    shortcut: bool,
+    steps: int,
+    batch_size: int,
+    learning_rate: float,
+    instance_noise: float,
+    averaging: float,
+    device: torch.device,
 ) -> tuple[Generator, dict[str, list[float]]]:
-    """Give the generator, on the CPU, and both networks' loss curves."""
-    size, targets, device = options.batch_size, options.targets, pick_device(options.device)
+    """Return the trained generator, on the CPU, and both networks' loss curves.
+
+    `targets` are the discriminator's labels for real and generated vectors, then the generator's.
+    """
     members, real = clusters.members.to(device), clusters.offsets.to(device)
-    generator = Generator(options, members.shape[1], real.shape[1]).to(device)
-    discriminator = dense_stack(real.shape[1] + members.shape[1], options.units, 1).to(device)
+    generator = Generator(members.shape[1], real.shape[1], units, latent_dim, shortcut).to(device)
+    discriminator = dense_stack(real.shape[1] + members.shape[1], units, 1).to(device)
     generator_step, discriminator_step = (
-        _stepper(network, options.learning_rate) for network in (generator, discriminator)
+        _stepper(network, learning_rate) for network in (generator, discriminator)
     )
-    truth = torch.tensor([[targets.real]] * size + [[targets.generated]] * size, device=device)
-    goal = torch.full((size, 1), targets.goal, device=device)
+    truth = torch.tensor(
+        [[target] for target in targets[:2] for _ in range(batch_size)], device=device
+    )
+    goal = torch.full((batch_size, 1), targets[2], device=device)
     means = [weight.detach().clone() for weight in generator.parameters()]
-    losses = torch.empty(options.steps, 2, device=device)
-    for step in range(options.steps):
-        rows = torch.randint(len(real), (size,))
+    losses = torch.empty(steps, 2, device=device)
+    for step in range(steps):
+        rows = torch.randint(len(real), (batch_size,))
         given = members[rows]
         seen, made = (
-            torch.cat([offsets + options.instance_noise * torch.randn_like(offsets), given], dim=1)
+            torch.cat([offsets + instance_noise * torch.randn_like(offsets), given], dim=1)
             for offsets in (real[rows], generator(given))
         )
         losses[step, 0] = discriminator_step(discriminator(torch.cat([seen, made.detach()])), truth)
         losses[step, 1] = generator_step(discriminator(made), goal)
         for mean, weight in zip(means, generator.parameters(), strict=True):
-            mean.lerp_(weight.detach(), max(1 - options.averaging, 1 / (step + 1)))
+            mean.lerp_(weight.detach(), max(1 - averaging, 1 / (step + 1)))
         advance(1)
     for mean, weight in zip(means, generator.parameters(), strict=True):
         weight.data = mean

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from synthcore_gan import GAN, ReverseGAN
-from synthcore_gan.measures import compare
+from synthcore_gan.sampling import compare
 
 from synthcore.contracts import Context, RecipeError
 
