@@ -1,8 +1,7 @@
 """Recurrent and convolutional text classifiers, and a GloVe encoder."""
 
 from synthcore.contracts import hookimpl
-from synthcore_rnn.classifiers import CNN, GRU, LSTM, BiLSTM, SimpleRNN
-from synthcore_rnn.encoder import Glove
+from synthcore_rnn.options import CNN, GRU, LSTM, BiLSTM, Glove, SimpleRNN
 
 __all__ = ["CNN", "GRU", "LSTM", "BiLSTM", "Glove", "SimpleRNN"]
 

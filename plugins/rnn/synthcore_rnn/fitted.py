@@ -1,64 +1,64 @@
-"""A trained network with its vocabulary."""
+"""A trained network with its vocabulary: prediction, saving and loading."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeAlias
 
 import torch
-from attrs import frozen
+from attrs import field, frozen
+from attrs.validators import ge
 
 from synthcore.contracts import Context, Floats
-from synthcore.neural import length_batches, pick_device
+from synthcore.neural import Pieces, length_batches, piece_means, split_evenly
 from synthcore_rnn import storage
-from synthcore_rnn.classifiers import WordNetwork
 from synthcore_rnn.networks import Network
 from synthcore_rnn.vocabulary import Vocabulary
+
+Builder: TypeAlias = Callable[[torch.Tensor, int], Network]
+"""Makes a network from its word vectors, of which the first is the blank, and a class count."""
 
 _PREDICTION_BATCH = 128
 
 
 @frozen(eq=False)
 class FittedNetwork:
-    options: WordNetwork
+    """Reads a text in pieces of at most `piece_length` known words, and averages their logits."""
+
     vocabulary: Vocabulary
     network: Network
-    classes: int
+    piece_length: int
+    max_pieces: int = field(validator=ge(1))
 
     @classmethod
-    def build(
-        cls, options: WordNetwork, words: Sequence[str], embedding: torch.Tensor, classes: int
-    ) -> Self:
-        """Fresh layers over an embedding whose first row is the blank."""
-        rows, width = embedding.shape
-        if rows != len(words) + 1:
-            raise ValueError(f"{len(words)} words do not match {rows - 1} vectors")
-        body = options.body(width)
-        network = Network(embedding, body, options.dense_units, options.dropout, classes)
-        return cls(options, Vocabulary(words), network.to(pick_device(options.device)), classes)
-
-    @classmethod
-    def load(cls, options: WordNetwork, folder: Path) -> Self:
-        with storage.reading(folder) as (words, arrays):
+    def load(cls, folder: Path, build: Builder, piece_length: int) -> Self:
+        """Read a saved model. Raises `DataError` if it is damaged or has other layers."""
+        with storage.reading(folder) as (saved, arrays):
             weights = {name: torch.tensor(array) for name, array in arrays.items()}
-            fitted = cls.build(options, words, weights["embedding"], len(weights["head.3.bias"]))
-            fitted.network.load_state_dict(weights)
-        return fitted
+            words, embedding = saved["words"], weights["embedding"]
+            if len(embedding) != len(words) + 1:
+                raise ValueError(f"{len(words)} words do not match {len(embedding) - 1} vectors")
+            network = build(embedding, len(weights["head.3.bias"]))
+            network.load_state_dict(weights)
+            max_pieces = 1 if saved["format"] == 1 else saved["max_pieces"]
+            return cls(Vocabulary(words), network.eval(), piece_length, max_pieces)
 
     def save(self, folder: Path) -> None:
         arrays = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
-        storage.write(folder, self.vocabulary.words, arrays)
+        storage.write(folder, self.vocabulary.words, arrays, max_pieces=self.max_pieces)
 
-    def number(self, texts: Sequence[str]) -> list[list[int]]:
-        return [self.vocabulary.number(text, self.options.output_sequence_length) for text in texts]
+    def tokenize(self, texts: Sequence[str]) -> list[Pieces]:
+        """Each text's word numbers, in pieces."""
+        limit = self.piece_length * self.max_pieces
+        return [split_evenly(self.vocabulary.number(t, limit), self.piece_length) for t in texts]
 
-    def logits(self, texts: Sequence[list[int]]) -> torch.Tensor:
-        """Always in fp32: bf16 rounds differently from one batch shape to the next."""
-        self.network.eval()
-        logits = torch.empty(len(texts), self.classes)
-        with torch.no_grad():
-            for batch in length_batches([len(text) for text in texts], _PREDICTION_BATCH):
-                logits[batch] = self.network([texts[row] for row in batch]).cpu()
-        return logits
+    @torch.no_grad()
+    def logits(self, texts: Sequence[Pieces]) -> torch.Tensor:
+        """One row for each text, in fp32: bf16 rounds differently in each shape of batch."""
+        pieces = [piece for text in texts for piece in text]
+        logits = torch.empty(len(pieces), self.network.classes)
+        for batch in length_batches([len(piece) for piece in pieces], _PREDICTION_BATCH):
+            logits[batch] = self.network([pieces[row] for row in batch]).cpu()
+        return piece_means(logits, texts)
 
     def predict_proba(self, inputs: Sequence[str], context: Context) -> Floats:
-        return self.logits(self.number(inputs)).double().softmax(dim=1).numpy()
+        return self.logits(self.tokenize(inputs)).double().softmax(dim=1).numpy()

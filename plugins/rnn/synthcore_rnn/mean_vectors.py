@@ -13,7 +13,7 @@ from synthcore_rnn.vocabulary import common_words, split_words
 
 
 class MeanVectors:
-    """Holds its own copy of the vectors, so that a saved model needs no GloVe file."""
+    """The fitted `glove` encoder. It copies its vectors, so a saved model needs no GloVe file."""
 
     def __init__(self, words: Sequence[str], matrix: Floats) -> None:
         if matrix.ndim != 2 or len(words) != len(matrix):
@@ -37,8 +37,8 @@ class MeanVectors:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        with storage.reading(folder) as (words, arrays):
-            return cls(words, arrays["vectors"])
+        with storage.reading(folder) as (saved, arrays):
+            return cls(saved["words"], arrays["vectors"])
 
     def save(self, folder: Path) -> None:
         storage.write(folder, self._words, {"vectors": self._matrix})

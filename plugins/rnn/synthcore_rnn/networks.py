@@ -14,7 +14,7 @@ _CELLS = {"rnn": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}
 
 
 class _Dropout(nn.Dropout):
-    """Three times as fast on a CPU as torch's, whose Bernoulli draws are slow."""
+    """Dropout that is three times as fast on a CPU as torch's, whose Bernoulli draws are slow."""
 
     def forward(self, input: Tensor) -> Tensor:
         if not self.training:
@@ -110,14 +110,14 @@ Body: TypeAlias = RecurrentBody | ConvolutionalBody
 
 
 class Network(nn.Module):
-    """Gives logits for texts whose words are numbered."""
+    """Maps sequences of word numbers to logits."""
 
     def __init__(
         self, embedding: Tensor, body: Body, dense_units: int, dropout: float, classes: int
     ) -> None:
         super().__init__()
         self.embedding = nn.Parameter(embedding)
-        self.body = body
+        self.body, self.classes = body, classes
         self.head = nn.Sequential(
             _glorot(nn.Linear(body.width, dense_units)),
             nn.ReLU(),
@@ -125,11 +125,11 @@ class Network(nn.Module):
             _glorot(nn.Linear(dense_units, classes)),
         )
 
-    def forward(self, texts: Sequence[list[int]]) -> Tensor:
+    def forward(self, texts: Sequence[Sequence[int]]) -> Tensor:
         device = self.embedding.device
         longest = max(map(len, texts))
         numbers = torch.tensor(
-            [text + [0] * (longest - len(text)) for text in texts], device=device
+            [[*text, *[0] * (longest - len(text))] for text in texts], device=device
         )
         lengths = torch.tensor([len(text) for text in texts], device=device)
         vectors = nn.functional.embedding(numbers.T, self.embedding)

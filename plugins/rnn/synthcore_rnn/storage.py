@@ -11,24 +11,29 @@ from safetensors.numpy import load_file, save
 
 from synthcore.contracts import DataError, Floats
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 lacks `max_pieces`: its networks read one piece of each text."""
 _WORDS = "vocabulary.json"
 _ARRAYS = "weights.safetensors"
 
 
-def write(folder: Path, words: Sequence[str], arrays: Mapping[str, Floats]) -> None:
-    (folder / _WORDS).write_text(json.dumps({"format": FORMAT, "words": list(words)}))
+def write(
+    folder: Path, words: Sequence[str], arrays: Mapping[str, Floats], **settings: int
+) -> None:
+    (folder / _WORDS).write_text(json.dumps({"format": FORMAT, "words": list(words), **settings}))
     (folder / _ARRAYS).write_bytes(save(dict(arrays)))
 
 
 @contextmanager
-def reading(folder: Path) -> Iterator[tuple[list[str], dict[str, Any]]]:
-    """Give the words and arrays. Whatever does not fit, in the block too, is a `DataError`."""
+def reading(folder: Path) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Yield the JSON and the arrays. Any error in reading or using them becomes a `DataError`."""
     try:
         saved = json.loads((folder / _WORDS).read_bytes())
-        if saved["format"] != FORMAT:
-            raise ValueError(f"it has format {saved['format']!r}, and this plugin reads {FORMAT}")
-        yield saved["words"], load_file(folder / _ARRAYS)
+        if saved["format"] not in (1, FORMAT):
+            raise ValueError(
+                f"it has format {saved['format']!r}, and this plugin reads 1 to {FORMAT}"
+            )
+        yield saved, load_file(folder / _ARRAYS)
     except (OSError, ValueError, LookupError, TypeError, RuntimeError, SafetensorError) as error:
         cause = str(error).partition("\n")[0].rstrip(":.")
         raise DataError(

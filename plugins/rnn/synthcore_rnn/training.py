@@ -1,38 +1,94 @@
-"""Training a network from fresh or ready word vectors."""
+"""Training a network from fresh or pretrained word vectors."""
 
-import math
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from attrs import evolve
 from torch.nn.functional import cross_entropy
 
-from synthcore.contracts import Context, Examples, RecipeError
-from synthcore.neural import length_batches, pick_dtype, seeded
-from synthcore_rnn.classifiers import WordNetwork
-from synthcore_rnn.fitted import FittedNetwork
+from synthcore.contracts import Context, Examples, Ints
+from synthcore.neural import (
+    EarlyStopping,
+    Precision,
+    length_batches,
+    pick_dtype,
+    piece_means,
+    seeded,
+    train_model,
+)
+from synthcore_rnn.fitted import Builder, FittedNetwork
 from synthcore_rnn.glove import WordVectors, read_vectors
-from synthcore_rnn.stopping import EarlyStopping
 from synthcore_rnn.vocabulary import Vocabulary, common_words
 
 _KERAS_EMBEDDING_RANGE = 0.05
 _KERAS_EPSILON = 1e-7
+# In steps. Shorter epochs count for less, or a small file would stop before learning began.
+_SHORTEST_EPOCH = 50
+_TEMPERATURES = (1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 8.0)
 
 
 def train_network(
-    options: WordNetwork, train: Examples, validation: Examples | None, context: Context
+    train: Examples,
+    validation: Examples | None,
+    context: Context,
+    *,
+    build: Builder,
+    vectors: str | None,
+    trainable: bool,
+    output_dim: int,
+    max_tokens: int,
+    piece_length: int,
+    max_pieces: int,
+    epochs: int,
+    batch_size: int,
+    learning_rate: float,
+    patience: int,
+    precision: Precision,
 ) -> FittedNetwork:
-    ready = None if options.vectors is None else read_vectors(options.vectors)
-    words = common_words(train.inputs)[: options.max_tokens]
+    """Train a new network. With validation rows, keep the best epoch and scale its temperature."""
+    ready = None if vectors is None else read_vectors(vectors)
+    words = common_words(train.inputs)[:max_tokens]
     with seeded(context.rng):
-        embedding = _first_embedding(words, ready, options.output_dim)
-        fitted = FittedNetwork.build(options, words, embedding, len(train.classes))
-        fitted.network.embedding.requires_grad_(options.trainable)
-        _run_epochs(fitted, train, validation, context)
+        network = build(_first_embedding(words, ready, output_dim), len(train.classes))
+        network.embedding.requires_grad_(trainable)
+        fitted = FittedNetwork(Vocabulary(words), network, piece_length, max_pieces)
+        device = network.embedding.device
+        half = pick_dtype(device, precision) == torch.bfloat16
+        texts = fitted.tokenize(train.inputs)
+        lengths = [len(text[-1]) for text in texts]
+        labels = torch.tensor(train.labels, dtype=torch.long, device=device)
+        weights = torch.tensor(train.weights, dtype=torch.float32, device=device)
+
+        def loss_of(batch: list[int]) -> torch.Tensor:
+            with torch.autocast(device.type, torch.bfloat16, enabled=half):
+                logits = network([piece for row in batch for piece in texts[row]])
+            logits = piece_means(logits.float(), [texts[row] for row in batch])
+            losses = cross_entropy(logits, labels[batch], reduction="none")
+            return losses @ weights[batch] / batch_size
+
+        validator = _Validator(fitted, validation) if validation else None
+        wait = patience * max(1.0, _SHORTEST_EPOCH / (len(train) / batch_size))
+        history = train_model(
+            network,
+            torch.optim.Adam(network.parameters(), learning_rate, eps=_KERAS_EPSILON, fused=True),
+            lambda: length_batches(lengths, batch_size, context.rng),
+            loss_of,
+            context,
+            epochs=epochs,
+            stopping=EarlyStopping(validator.scores, wait) if validator else None,
+        )
+    network.eval()
+    context.record("loss", [sum(steps) * batch_size / len(train) for steps in history.losses])
+    if validator:
+        context.record("temperature", validator.scale_temperature())
+        context.record("val_loss", [-score for _, score in history.scores])
+        context.record("val_macro_f1", [score for score, _ in history.scores])
+        context.record("best_epoch", history.best_epoch)
     if ready is None:
         return fitted
     context.record("words_with_vectors", sum(w in ready.rows for w in words) / max(len(words), 1))
-    return _with_unseen_words(fitted, ready)
+    return _with_unseen_words(fitted, ready, max_tokens)
 
 
 def _first_embedding(words: Sequence[str], ready: WordVectors | None, width: int) -> torch.Tensor:
@@ -44,52 +100,46 @@ def _first_embedding(words: Sequence[str], ready: WordVectors | None, width: int
     return embedding
 
 
-def _with_unseen_words(fitted: FittedNetwork, ready: WordVectors) -> FittedNetwork:
-    """Add words that training never met. Added before it, they would only slow each step."""
+def _with_unseen_words(fitted: FittedNetwork, ready: WordVectors, max_tokens: int) -> FittedNetwork:
+    """Add words that training never met. Adding them earlier would slow each step."""
     words, learned = fitted.vocabulary.words, fitted.network.embedding.detach()
-    unseen = ready.others(words, fitted.options.max_tokens)
+    unseen = ready.others(words, max_tokens)
     added = torch.from_numpy(ready.take(unseen)).to(learned.device)
     fitted.network.embedding = torch.nn.Parameter(torch.cat([learned, added]))
     return evolve(fitted, vocabulary=Vocabulary([*words, *unseen]))
 
 
-def _run_epochs(
-    fitted: FittedNetwork, train: Examples, validation: Examples | None, context: Context
-) -> None:
-    options, network = fitted.options, fitted.network
-    device = network.embedding.device
-    half = pick_dtype(device, options.precision) == torch.bfloat16
-    texts = fitted.number(train.inputs)
-    lengths = [len(text) for text in texts]
-    labels = torch.tensor(train.labels, dtype=torch.long, device=device)
-    weights = torch.tensor(train.weights, dtype=torch.float32, device=device)
-    optimizer = torch.optim.Adam(
-        network.parameters(), options.learning_rate, eps=_KERAS_EPSILON, fused=True
-    )
-    stopping = EarlyStopping(fitted, validation, len(train)) if validation else None
-    losses: list[float] = []
-    with context.progress("Training", options.epochs * len(train)) as advance:
-        for _ in range(options.epochs):
-            network.train()
-            total = torch.zeros((), device=device)
-            for batch in length_batches(lengths, options.batch_size, context.rng):
-                with torch.autocast(device.type, torch.bfloat16, enabled=half):
-                    logits = network([texts[row] for row in batch])
-                loss = (
-                    cross_entropy(logits.float(), labels[batch], reduction="none") @ weights[batch]
-                )
-                optimizer.zero_grad()
-                torch.autograd.backward(loss / options.batch_size)
-                optimizer.step()
-                total += loss.detach()
-                advance(len(batch))
-            losses.append(total.item() / len(train))
-            if not math.isfinite(losses[-1]):
-                raise RecipeError(
-                    f"Training diverged. Lower learning_rate from {options.learning_rate}."
-                )
-            if stopping and stopping.should_stop():
-                break
-    context.record("loss", losses)
-    if stopping:
-        stopping.restore_best(context)
+class _Validator:
+    """Scores a network on real validation rows."""
+
+    def __init__(self, fitted: FittedNetwork, validation: Examples) -> None:
+        self._fitted, self._validation = fitted, validation
+        self._texts = fitted.tokenize(validation.inputs)
+
+    def scores(self) -> tuple[float, float]:
+        """Macro-F1, and the negated loss.
+
+        The loss alone turns upward, from overconfidence, while rare classes are still being
+        learned. Macro-F1 alone is flat at first, while every row is given the largest class.
+        """
+        logits = self._fitted.logits(self._texts)
+        return _macro_f1(self._validation.labels, logits.argmax(dim=1).numpy()), -self._loss(logits)
+
+    def scale_temperature(self) -> float:
+        """Divide the output layer by the temperature with the lowest loss, and return that."""
+        logits = self._fitted.logits(self._texts)
+        temperature = min(_TEMPERATURES, key=lambda value: self._loss(logits / value))
+        for parameter in self._fitted.network.head[-1].parameters():
+            parameter.data /= temperature
+        return temperature
+
+    def _loss(self, logits: torch.Tensor) -> float:
+        labels = torch.tensor(self._validation.labels, dtype=torch.long)
+        losses = cross_entropy(logits, labels, reduction="none")
+        return float(np.average(losses.numpy(), weights=self._validation.weights))
+
+
+def _macro_f1(labels: Ints, predictions: Ints) -> float:
+    mentions = np.bincount(np.concatenate([labels, predictions]))
+    hits = np.bincount(labels[labels == predictions], minlength=len(mentions))
+    return float(np.mean(2 * hits[mentions > 0] / mentions[mentions > 0]))

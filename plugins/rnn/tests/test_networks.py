@@ -78,6 +78,22 @@ def test_an_unknown_word_says_nothing_about_the_class(tiny, reviews):
     np.testing.assert_allclose(noisy, plain, atol=1e-6)
 
 
+def test_a_long_text_is_read_whole_but_a_format_1_model_reads_its_start(tiny, examples, tmp_path):
+    cues = ("awful", "average", "great")
+    test = examples(["the crew was and " * 3 + cue for cue in cues] * 40, [0, 1, 2] * 40)
+    network = tiny("gru", output_sequence_length=6, max_pieces=3)
+    network.fit(test, None, Context()).save(tmp_path)
+    model = network.load(tmp_path)
+    assert accuracy(model, test) > 0.95
+    beyond = model.predict_proba(["the " * 18 + cue for cue in ("awful", "great")], Context())
+    np.testing.assert_allclose(*beyond, atol=1e-6)
+
+    file = tmp_path / "vocabulary.json"
+    file.write_text(json.dumps({"format": 1, "words": json.loads(file.read_text())["words"]}))
+    found = network.load(tmp_path).predict_proba(test.inputs[:1], Context())
+    np.testing.assert_allclose(found, model.predict_proba(["the crew was and the crew"], Context()))
+
+
 def test_weights_settle_a_conflict(tiny, examples):
     rows = examples(["the seat", "seat the"] * 32, [0] * 32 + [2] * 32, [1] * 32 + [4] * 32)
     model = tiny("gru").fit(rows, None, Context())
@@ -145,7 +161,7 @@ print([m.predict_proba(["superb crew", "awful"], None).tolist() for m in [{", ".
 @pytest.mark.parametrize(
     ("file", "content"),
     [
-        ("vocabulary.json", '{"format": 2, "words": []}'),
+        ("vocabulary.json", '{"format": 3, "words": []}'),
         ("vocabulary.json", '{"format": 1, "words": ["too", "few"]}'),
         ("vocabulary.json", "[]"),
         ("weights.safetensors", "cut off"),

@@ -1,4 +1,4 @@
-"""The five networks' options. Where Keras has a name for one, it is used."""
+"""The five networks and the `glove` encoder, with their options, named as in Keras."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from attrs import field, frozen
 from attrs.validators import deep_iterable, ge, gt, lt, min_len
 
-from synthcore.contracts import Context, Examples, FittedClassifier
+from synthcore.contracts import Context, Examples, FittedClassifier, FittedEncoder, Rows
 from synthcore.neural import Precision, pick_device
 from synthcore_rnn.sources import VECTORS_HELP, check_source, missing_archives
 
 if TYPE_CHECKING:
-    from synthcore_rnn.networks import Body
+    from torch import Tensor
+
+    from synthcore_rnn.networks import Body, Network
 
 
 def _count(default: int, meaning: str) -> Any:
@@ -38,7 +40,8 @@ class WordNetwork:
     trainable: bool = field(default=True, metadata={"help": "Let training change word vectors."})
     output_dim: int = _count(100, "Length of each word vector, unless `vectors` decides it.")
     max_tokens: int = _count(50_000, "Most words in the vocabulary.")
-    output_sequence_length: int = _count(200, "Tokens read from the start of each text.")
+    output_sequence_length: int = _count(200, "Most tokens in one piece of a text.")
+    max_pieces: int = _count(8, "Most pieces read from a long text. Their logits are averaged.")
     dense_units: int = _count(256, "Width of the ReLU layer ahead of the softmax.")
     dropout: float = field(
         default=0.5,
@@ -58,8 +61,16 @@ class WordNetwork:
     )
 
     def body(self, width: int) -> "Body":
-        """The layers that turn word vectors of this width into one vector a text."""
+        """New layers that turn word vectors of this width into one vector for each text."""
         raise NotImplementedError
+
+    def network(self, embedding: "Tensor", classes: int) -> "Network":
+        """New layers over these word vectors, on the chosen device."""
+        from synthcore_rnn.networks import Network
+
+        body = self.body(embedding.shape[1])
+        network = Network(embedding, body, self.dense_units, self.dropout, classes)
+        return network.to(pick_device(self.device))
 
     def check(self) -> None:
         pick_device(self.device)
@@ -74,12 +85,28 @@ class WordNetwork:
     ) -> FittedClassifier:
         from synthcore_rnn.training import train_network
 
-        return train_network(self, train, validation, context)
+        return train_network(
+            train,
+            validation,
+            context,
+            build=self.network,
+            vectors=self.vectors,
+            trainable=self.trainable,
+            output_dim=self.output_dim,
+            max_tokens=self.max_tokens,
+            piece_length=self.output_sequence_length,
+            max_pieces=self.max_pieces,
+            epochs=self.epochs,
+            batch_size=self.batch_size,
+            learning_rate=self.learning_rate,
+            patience=self.patience,
+            precision=self.precision,
+        )
 
     def load(self, folder: Path) -> FittedClassifier:
         from synthcore_rnn.fitted import FittedNetwork
 
-        return FittedNetwork.load(self, folder)
+        return FittedNetwork.load(folder, self.network, self.output_sequence_length)
 
 
 @frozen(kw_only=True)
@@ -135,3 +162,33 @@ class CNN(WordNetwork):
         from synthcore_rnn.networks import ConvolutionalBody
 
         return ConvolutionalBody(width, self.filters, self.kernel_size, self.dropout)
+
+
+@frozen(kw_only=True)
+class Glove:
+    """The mean of a text's GloVe word vectors."""
+
+    thread_safe: ClassVar[bool] = True
+
+    vectors: str = field(default="glove.6B.100d", metadata={"help": VECTORS_HELP})
+    max_tokens: int = field(
+        default=50_000,
+        validator=ge(1),
+        metadata={"help": "Most words kept: the training rows' own, then the file's commonest."},
+    )
+
+    def check(self) -> None:
+        check_source(self.vectors)
+
+    def downloads(self) -> list[str]:
+        return missing_archives(self.vectors)
+
+    def fit(self, rows: Rows, context: Context) -> FittedEncoder:
+        from synthcore_rnn.mean_vectors import MeanVectors
+
+        return MeanVectors.select(self.vectors, rows.texts, self.max_tokens)
+
+    def load(self, folder: Path) -> FittedEncoder:
+        from synthcore_rnn.mean_vectors import MeanVectors
+
+        return MeanVectors.load(folder)
