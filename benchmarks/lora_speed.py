@@ -17,7 +17,7 @@ from lora_rows import macro_f1, parser_for, read_splits
 from peft import LoraConfig, get_peft_model
 from synthcore_lora import Lora
 from synthcore_lora.adapters import adapted_names
-from synthcore_lora.training import WARM_UP_SHARE, peak_rate, planned_epochs
+from synthcore_lora.training import WARM_UP_SHARE
 from transformers import (
     AutoModelForSequenceClassification,
     AutoTokenizer,
@@ -63,15 +63,15 @@ def train_stock(options: Lora, train: Examples, seed: int, folder: str) -> tuple
         task_type="SEQ_CLS",
         r=options.rank,
         lora_alpha=options.alpha,
-        target_modules=adapted_names(model, options),
+        target_modules=adapted_names(model, options.modules, options.frozen_share),
     )
     model = get_peft_model(model, adapters)
     ids = tokenizer(list(train.inputs), truncation=True)["input_ids"]
     settings = TrainingArguments(
         folder,
         per_device_train_batch_size=options.batch_size,
-        num_train_epochs=planned_epochs(options, len(train)),
-        learning_rate=peak_rate(options),
+        num_train_epochs=options.planned_epochs(len(train)),
+        learning_rate=options.peak_rate,
         warmup_steps=WARM_UP_SHARE,
         seed=seed,
         use_cpu=True,
@@ -93,7 +93,7 @@ def main() -> None:
     train, validation, test = read_splits(arguments)
     options = Lora(device="cpu", precision=arguments.precision, epochs=arguments.epochs)
     print(
-        f"{arguments.name}: {len(train)} training rows, {planned_epochs(options, len(train))} "
+        f"{arguments.name}: {len(train)} training rows, {options.planned_epochs(len(train))} "
         f"epochs, {len(test)} test rows, {torch.get_num_threads()} threads, "
         f"lora in {pick_dtype(torch.device('cpu'), options.precision)}",
         flush=True,

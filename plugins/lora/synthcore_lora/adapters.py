@@ -1,4 +1,4 @@
-"""Which weights learn, and folding what they learned into a plain transformers model."""
+"""Choosing the weights that learn, and merging adapters into a plain transformers model."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +9,6 @@ from torch import nn
 
 from synthcore.contracts import RecipeError, suggest
 from synthcore_lora.checkpoint import Model
-from synthcore_lora.classifier import Lora
 
 
 def _upper_layers(model: Model, frozen_share: float) -> list[nn.Module]:
@@ -21,19 +20,20 @@ def _upper_layers(model: Model, frozen_share: float) -> list[nn.Module]:
     return [part for name, part in model.base_model.named_children() if name != "pooler"]
 
 
-def adapted_names(model: Model, options: Lora) -> list[str]:
-    """The full names of the linear layers that get an adapter."""
-    upper = set(nn.ModuleList(_upper_layers(model, options.frozen_share)).modules())
+def adapted_names(model: Model, modules: Sequence[str], frozen_share: float) -> list[str]:
+    """The full names of the linear layers that get an adapter: `modules`, or else all."""
+    checkpoint = model.config.name_or_path
+    upper = set(nn.ModuleList(_upper_layers(model, frozen_share)).modules())
     names = [
         n for n, part in model.named_modules() if part in upper and isinstance(part, nn.Linear)
     ]
     if not names:
-        raise RecipeError(f"{options.model!r} has no linear layers to adapt. Set method to 'full'.")
-    for wanted in options.modules:
+        raise RecipeError(f"{checkpoint!r} has no linear layers to adapt. Set method to 'full'.")
+    for wanted in modules:
         if not any(name.endswith(f".{wanted}") for name in names):
             hint = suggest(wanted, (name.rpartition(".")[2] for name in names))
-            raise RecipeError(f"modules: {options.model!r} has no linear layer {wanted!r}. {hint}")
-    endings = tuple(f".{wanted}" for wanted in options.modules)
+            raise RecipeError(f"modules: {checkpoint!r} has no linear layer {wanted!r}. {hint}")
+    endings = tuple(f".{wanted}" for wanted in modules)
     return [name for name in names if not endings or name.endswith(endings)]
 
 
@@ -51,32 +51,43 @@ def _set_outputs(layer: nn.Linear, weight: torch.Tensor, bias: torch.Tensor) -> 
 
 @contextmanager
 def adapted(
-    model: Model, options: Lora, untrained: set[str], classes: Sequence[str], extra_outputs: int
+    model: Model,
+    untrained: set[str],
+    classes: Sequence[str],
+    biases: torch.Tensor,
+    *,
+    method: str,
+    rank: int,
+    alpha: int,
+    modules: Sequence[str],
+    frozen_share: float,
+    dropout: float,
 ) -> Iterator[None]:
-    """Inside, the model is ready to learn, with the extra target's logits after the classes'.
+    """Prepare the model for training, with a new output layer that starts from `biases`.
 
-    Afterwards it is a plain model again: adapters are merged and the extra logits are gone.
+    The weights named in `untrained` always learn. On exit the model is a plain one again: its
+    adapters are merged, and outputs beyond the classes' are removed.
     """
     # Always new: a checkpoint's own classes are not the user's, even when they are as many.
-    output, width = _output_layer(model), len(classes) + extra_outputs
-    _set_outputs(output, 0.02 * torch.randn(width, output.in_features), torch.zeros(width))
+    output = _output_layer(model)
+    _set_outputs(output, 0.02 * torch.randn(len(biases), output.in_features), biases)
     body = set(model.base_model.parameters())
     learning = [p for name, p in model.named_parameters() if p not in body or name in untrained]
 
     adapters = None
-    if options.method == "lora":
+    if method == "lora":
         config = LoraConfig(
-            r=options.rank, lora_alpha=options.alpha, target_modules=adapted_names(model, options)
+            r=rank, lora_alpha=alpha, target_modules=adapted_names(model, modules, frozen_share)
         )
         adapters = LoraModel(model, config, "default")
-    elif options.frozen_share:
+    elif frozen_share:
         model.requires_grad_(False)
-        learning += nn.ModuleList(_upper_layers(model, options.frozen_share)).parameters()
+        learning += nn.ModuleList(_upper_layers(model, frozen_share)).parameters()
     for parameter in learning:
         parameter.requires_grad_(True)
     for module in model.modules():
         if isinstance(module, nn.Dropout):
-            module.p = options.dropout
+            module.p = dropout
 
     yield
 
@@ -90,4 +101,3 @@ def adapted(
     model.requires_grad_(False).eval()
     model.config.id2label = dict(enumerate(classes))
     model.config.label2id = {label: code for code, label in enumerate(classes)}
-    model.config.problem_type = "single_label_classification"

@@ -1,4 +1,4 @@
-"""Reading checkpoints through transformers, quietly and without remote code."""
+"""Reading checkpoints through transformers, without remote code, and tokenizing for them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,12 +8,11 @@ import torch
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from synthcore.contracts import ResourceError, SynthcoreError
-from synthcore.neural import fetching, quiet_transformers
+from synthcore.neural import Pieces, fetching, quiet_transformers, split_evenly
 
 Model: TypeAlias = Any
 """A transformers model for sequence classification. Its parts differ by architecture."""
 Tokenizer: TypeAlias = Any
-Tokens: TypeAlias = tuple[int, ...]
 
 
 @contextmanager
@@ -32,7 +31,7 @@ def _reading(name: str) -> Iterator[None]:
 
 
 def outline(name: str) -> Model:
-    """The checkpoint's modules, with no weights."""
+    """Build the checkpoint's modules on the meta device, without reading weights."""
     with _reading(name), torch.device("meta"):
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
         return AutoModelForSequenceClassification.from_config(config, trust_remote_code=False)  # type: ignore[no-untyped-call]
@@ -69,7 +68,7 @@ def read_tokenizer(name: str) -> Tokenizer:
 
 
 def limit_length(tokenizer: Tokenizer, model: Model, max_length: int) -> None:
-    """Keep the limit in the tokenizer, so that it is saved and plain transformers obeys it too."""
+    """Set the longest input, within the model's own limit. It is saved with the tokenizer."""
     limits = [max_length, tokenizer.model_max_length]
     if (positions := getattr(model.config, "max_position_embeddings", 0)) > 0:
         limits.append(positions - first_position(model))
@@ -77,16 +76,22 @@ def limit_length(tokenizer: Tokenizer, model: Model, max_length: int) -> None:
 
 
 def first_position(model: Model) -> int:
-    """RoBERTa and its kin number positions from just after the padding token's id."""
+    """The first token's position id: 0, but for RoBERTa and its kin the padding id plus 1."""
     table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
     reserved: int | None = getattr(table, "padding_idx", None)
     return 0 if reserved is None else reserved + 1
 
 
-def tokenize(tokenizer: Tokenizer, texts: Sequence[str]) -> list[Tokens]:
+def tokenize(tokenizer: Tokenizer, texts: Sequence[str], max_pieces: int) -> list[Pieces]:
+    """Each text's ids, in at most `max_pieces` even pieces that each have the special tokens."""
+    probe = tokenizer("a", return_special_tokens_mask=True)
+    plain = [place for place, special in enumerate(probe["special_tokens_mask"]) if not special]
+    opening, closing = probe["input_ids"][: plain[0]], probe["input_ids"][plain[-1] + 1 :]
+    room = tokenizer.model_max_length - len(opening) - len(closing)
+    settings = {"add_special_tokens": False, "truncation": True, "max_length": room * max_pieces}
     # In slices, since the tokenizer's record of each text is far larger than its ids.
     return [
-        tuple(ids)
+        tuple((*opening, *piece, *closing) for piece in split_evenly(ids, room))
         for start in range(0, len(texts), 1024)
-        for ids in tokenizer(list(texts[start : start + 1024]), truncation=True)["input_ids"]
+        for ids in tokenizer(list(texts[start : start + 1024]), **settings)["input_ids"]
     ]

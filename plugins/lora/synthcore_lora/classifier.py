@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -9,7 +10,10 @@ from attrs import Attribute, field, frozen
 from attrs.validators import ge, gt, in_, le, lt, min_len, optional
 
 from synthcore.contracts import Context, Examples, FittedClassifier
-from synthcore.neural import Precision, pick_device, to_download
+from synthcore.neural import Precision, pick_device, seeded, to_download
+
+_RATES = {"lora": 3e-4, "full": 5e-5}
+_FEWEST_EPOCHS, _MOST_EPOCHS, _ENOUGH_STEPS = 3, 20, 300
 
 
 @frozen(kw_only=True)
@@ -19,6 +23,7 @@ class Lora:
     takes: ClassVar[str] = "text"
     needs_validation: ClassVar[bool] = True
     slow: ClassVar[bool] = True
+    multilabel: ClassVar[bool] = True
 
     model: str = field(
         default="distilbert/distilbert-base-uncased",
@@ -74,7 +79,12 @@ class Lora:
     max_length: int = field(
         default=256,
         validator=ge(8),
-        metadata={"help": "Tokens read from each text, within the checkpoint's own limit."},
+        metadata={"help": "Most tokens in one piece of a text, within the checkpoint's limit."},
+    )
+    max_pieces: int = field(
+        default=8,
+        validator=ge(1),
+        metadata={"help": "Most pieces read from a long text. Their logits are averaged."},
     )
     extra_target: str | None = field(
         default=None,
@@ -92,6 +102,16 @@ class Lora:
         metadata={"help": "Of matrix products. auto is bf16 where the hardware is fast at it."},
     )
 
+    @property
+    def peak_rate(self) -> float:
+        """The learning rate, or the method's default."""
+        return self.learning_rate or _RATES[self.method]
+
+    def planned_epochs(self, rows: int) -> int:
+        """The most passes over so many rows. A small training set gets more, for enough steps."""
+        needed = math.ceil(_ENOUGH_STEPS / math.ceil(rows / self.batch_size))
+        return self.epochs or min(max(needed, _FEWEST_EPOCHS), _MOST_EPOCHS)
+
     def downloads(self) -> list[str]:
         """The checkpoint, if it is not on this machine yet."""
         return to_download(self.model)
@@ -104,19 +124,64 @@ class Lora:
         pick_device(self.device)
         model = outline(self.model)
         if self.method == "lora":
-            adapted_names(model, self)
+            adapted_names(model, self.modules, self.frozen_share)
 
     def fit(
         self, train: Examples, validation: Examples | None, context: Context
     ) -> FittedClassifier:
+        from synthcore_lora.adapters import adapted
+        from synthcore_lora.checkpoint import limit_length, read_model, read_tokenizer, tokenize
+        from synthcore_lora.fitted import FineTuned
+        from synthcore_lora.forward import make_forward
+        from synthcore_lora.objective import Objective
         from synthcore_lora.training import fine_tune
 
-        return fine_tune(self, train, validation, context)
+        device = pick_device(self.device)
+        objective = Objective.of(train, self.extra_target, self.extra_weight)
+        with seeded(context.rng):
+            tokenizer = read_tokenizer(self.model)
+            model, untrained = read_model(self.model)
+            limit_length(tokenizer, model, self.max_length)
+            texts = tokenize(tokenizer, train.inputs, self.max_pieces)
+            held_out = None
+            if validation:
+                held_out = (
+                    tokenize(tokenizer, validation.inputs, self.max_pieces),
+                    validation.labels,
+                )
+            with adapted(
+                model,
+                untrained,
+                train.classes,
+                objective.first_biases(),
+                method=self.method,
+                rank=self.rank,
+                alpha=self.alpha,
+                modules=self.modules,
+                frozen_share=self.frozen_share,
+                dropout=self.dropout,
+            ):
+                fine_tune(
+                    model,
+                    make_forward(model.to(device), tokenizer.pad_token_id, self.precision),
+                    texts,
+                    objective,
+                    held_out,
+                    context,
+                    epochs=self.planned_epochs(len(train)),
+                    batch_size=self.batch_size,
+                    learning_rate=self.peak_rate,
+                    schedule=self.schedule,
+                    patience=self.patience,
+                )
+        limit = self.max_pieces * tokenizer.model_max_length
+        context.record("rows_at_max_length", sum(sum(map(len, text)) == limit for text in texts))
+        return FineTuned(model, tokenizer, self.precision, self.max_pieces, train.labels.ndim == 2)
 
     def load(self, folder: Path) -> FittedClassifier:
         from synthcore_lora.fitted import FineTuned
 
-        return FineTuned.load(folder, self)
+        return FineTuned.load(folder, pick_device(self.device), self.precision)
 
 
 _PAPER = {

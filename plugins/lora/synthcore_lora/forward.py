@@ -8,13 +8,13 @@ from attrs import frozen
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from synthcore.neural import Precision, pick_dtype
-from synthcore_lora.checkpoint import Model, Tokens
+from synthcore.neural import Pieces, Precision, Tokens, pick_dtype, piece_means
+from synthcore_lora.checkpoint import Model
 from synthcore_lora.layouts import find_layout
 from synthcore_lora.packed import PackedForward
 
 TOKENS_PER_PASS = 2048
-"""Bounds memory, whatever the batch size and the texts' lengths."""
+"""Bounds memory at any batch size. One text's pieces stay together, even beyond it."""
 
 
 class Forward(Protocol):
@@ -52,31 +52,39 @@ def make_forward(model: Model, pad_id: int, precision: Precision) -> Forward:
     return PaddedForward(model, pad_id, dtype)
 
 
-def passes(texts: Sequence[Tokens], rows: Iterable[int], pads: bool) -> Iterator[list[int]]:
+def passes(texts: Sequence[Pieces], rows: Iterable[int], pads: bool) -> Iterator[list[int]]:
     """Divide rows, longest first, into calls of at most `TOKENS_PER_PASS` tokens."""
     group: list[int] = []
     tokens = 0
-    for row in sorted(rows, key=lambda row: len(texts[row]), reverse=True):
-        cost = len(texts[group[0] if pads and group else row])
+    for row in sorted(rows, key=lambda row: len(texts[row][-1]), reverse=True):
+        cost = len(texts[row]) * len(texts[group[0] if pads and group else row][-1])
         if group and tokens + cost > TOKENS_PER_PASS:
             yield group
-            group, tokens, cost = [], 0, len(texts[row])
+            group, tokens, cost = [], 0, len(texts[row]) * len(texts[row][-1])
         group.append(row)
         tokens += cost
     if group:
         yield group
 
 
+def text_logits(forward: Forward, texts: Sequence[Pieces]) -> Tensor:
+    """One row for each text: the mean of its pieces' logits."""
+    return piece_means(forward([piece for text in texts for piece in text]), texts)
+
+
 @torch.no_grad()
 def class_logits(
-    forward: Forward, texts: Sequence[Tokens], classes: int, advance: Callable[[int], None]
+    forward: Forward,
+    texts: Sequence[Pieces],
+    classes: int,
+    advance: Callable[[int], None] = lambda _: None,
 ) -> Tensor:
-    """One row for each text, in order. Equal texts are computed once."""
+    """The first `classes` logits of each text, without gradients. Equal texts are computed once."""
     places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
     distinct = list(places)
     logits = torch.empty(len(distinct), classes)
     advance(len(texts) - len(distinct))
     for rows in passes(distinct, range(len(distinct)), forward.pads):
-        logits[rows] = forward([distinct[row] for row in rows])[:, :classes]
+        logits[rows] = text_logits(forward, [distinct[row] for row in rows])[:, :classes]
         advance(len(rows))
     return logits[[places[text] for text in texts]]

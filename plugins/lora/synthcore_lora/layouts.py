@@ -1,4 +1,4 @@
-"""Where the architectures that have a packed forward pass keep their parts."""
+"""The names that each architecture with a packed forward pass gives to its layers."""
 
 from collections.abc import Callable
 from typing import Any
@@ -72,7 +72,7 @@ def _bert_block(layer: Any) -> Block:
 
 
 def find_layout(model: Model) -> Layout | None:
-    """None for an architecture that must run through its own forward pass."""
+    """The model's layout, or None if it must run through its own forward pass."""
     body, kind = model.base_model, model.config.model_type
     if kind == "distilbert":
         return Layout(

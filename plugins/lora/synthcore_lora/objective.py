@@ -1,4 +1,4 @@
-"""What training minimises, and how an epoch is judged."""
+"""What training minimises, and how an epoch is scored."""
 
 from typing import Self
 
@@ -8,45 +8,58 @@ from torch import Tensor
 from torch.nn import functional
 
 from synthcore.contracts import DataError, Examples, RecipeError, suggest
-from synthcore_lora.classifier import Lora
 
 _NO_VALUE = -100
 
 
 @frozen
 class Objective:
-    """Weighted cross-entropy on the label, plus the same on the extra target where a row has one.
+    """Weighted cross-entropy on the label or tags, and on the extra target where a row has one.
 
     Logits hold the classes first, and then the extra target's values.
     """
 
     labels: Tensor
+    """Class codes or, for tags, a 0/1 matrix of rows by tags."""
+    classes: int
     weights: Tensor
     extra_codes: Tensor
     extra_outputs: int
     extra_weight: float
 
     @classmethod
-    def of(cls, train: Examples, options: Lora) -> Self:
-        column = _extra_column(train, options.extra_target)
+    def of(cls, train: Examples, extra_target: str | None, extra_weight: float) -> Self:
+        column = _extra_column(train, extra_target)
         codes = {value: code for code, value in enumerate(sorted(set(column) - {""}))}
         return cls(
             torch.tensor(train.labels, dtype=torch.long),
+            len(train.classes),
             torch.tensor(train.weights, dtype=torch.float32),
             torch.tensor([codes.get(value, _NO_VALUE) for value in column]),
             len(codes),
-            options.extra_weight,
+            extra_weight,
         )
+
+    def first_biases(self) -> Tensor:
+        """The output layer's biases before training: 0, but for a tag its log odds."""
+        biases = torch.zeros(self.classes + self.extra_outputs)
+        if self.labels.ndim == 2:
+            # From 0, the first epochs would go into learning that most tags are absent.
+            shares = (self.weights @ self.labels.float() + 1) / (self.weights.sum() + 2)
+            biases[: self.classes] = shares.logit()
+        return biases
 
     def losses(self, logits: Tensor, rows: list[int]) -> tuple[Tensor, Tensor]:
         """The label's loss and the extra target's, each summed over the rows."""
-        classes = logits.shape[1] - self.extra_outputs
         weights = self.weights[rows]
-        main = functional.cross_entropy(logits[:, :classes], self.labels[rows], reduction="none")
+        main = row_losses(logits[:, : self.classes], self.labels[rows])
         if not self.extra_outputs:
             return main @ weights, torch.zeros(())
         extra = functional.cross_entropy(
-            logits[:, classes:], self.extra_codes[rows], reduction="none", ignore_index=_NO_VALUE
+            logits[:, self.classes :],
+            self.extra_codes[rows],
+            reduction="none",
+            ignore_index=_NO_VALUE,
         )
         return main @ weights, extra @ weights
 
@@ -69,12 +82,35 @@ def _extra_column(train: Examples, name: str | None) -> list[str]:
     return column
 
 
+def row_losses(logits: Tensor, labels: Tensor) -> Tensor:
+    """Each row's cross-entropy: under a softmax for classes, or summed over sigmoids for tags."""
+    if labels.ndim == 1:
+        return functional.cross_entropy(logits, labels, reduction="none")
+    losses = functional.binary_cross_entropy_with_logits(logits, labels.float(), reduction="none")
+    return losses.sum(dim=1)
+
+
+def probabilities(logits: Tensor, multilabel: bool) -> Tensor:
+    return logits.sigmoid() if multilabel else logits.softmax(dim=1)
+
+
+def validation_scores(logits: Tensor, labels: Tensor) -> dict[str, float]:
+    """The mean loss, the macro-F1 of the likeliest labels, and the soft macro-F1."""
+    multilabel = labels.ndim == 2
+    votes = logits > 0 if multilabel else functional.one_hot(logits.argmax(dim=1), logits.shape[1])
+    return {
+        "validation_loss": row_losses(logits, labels).mean().item(),
+        "validation_macro_f1": macro_f1(votes.long(), labels),
+        "validation_soft_f1": macro_f1(probabilities(logits, multilabel), labels),
+    }
+
+
 def macro_f1(shares: Tensor, labels: Tensor) -> float:
-    """Macro-F1 over the classes in `labels`, where row i gives `shares[i, c]` of a vote to c.
+    """Macro-F1 over the classes that occur, where row i gives `shares[i, c]` of a vote to c.
 
     With probabilities as shares it moves smoothly, so a few rows near the boundary cannot decide
     which epoch is kept, and it rises even before a rare class wins its first row.
     """
-    truth = functional.one_hot(labels, shares.shape[1])
+    truth = labels if labels.ndim == 2 else functional.one_hot(labels, shares.shape[1])
     scores = 2 * (shares * truth).sum(dim=0) / (shares + truth).sum(dim=0)
-    return float(scores[truth.any(dim=0)].mean())
+    return float(scores[truth.any(dim=0)].mean().nan_to_num())

@@ -14,7 +14,8 @@ from attrs import astuple
 from torch import Tensor, nn
 from torch.nn import functional
 
-from synthcore_lora.checkpoint import Model, Tokens, first_position
+from synthcore.neural import Tokens
+from synthcore_lora.checkpoint import Model, first_position
 from synthcore_lora.layouts import Block, Layout
 
 MEMO_BYTES = 2**30
@@ -35,7 +36,7 @@ def _learns(block: Block) -> bool:
 
 
 class PackedForward:
-    """Gives the model's logits. Make a new one when other weights start or stop learning."""
+    """Computes logits. It caches frozen weights, so make a new one when that set changes."""
 
     pads: ClassVar[bool] = False
 
@@ -50,7 +51,7 @@ class PackedForward:
         self._memo_bytes = 0
 
     def __call__(self, texts: Sequence[Tokens]) -> Tensor:
-        """Quickest when texts of one length are neighbours."""
+        """One row of logits for each text. Texts of one length should be neighbours."""
         lengths = [len(text) for text in texts]
         states = self._recall(texts) if self._lower else self._embed(texts)
         *middle, last = self._layout.blocks[len(self._lower) :]

@@ -1,6 +1,7 @@
 """Tiny random checkpoints, and rows that they can learn."""
 
 from functools import cache
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -51,6 +52,19 @@ def reviews():
         labels = np.arange(count) % len(CUES)
         cues = list(CUES.values())
         texts = [" ".join([cues[y], *rng.choice(FILLER, rng.integers(1, 6))]) for y in labels]
+        return Examples(tuple(texts), labels, np.ones(count), tuple(CUES))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tagged():
+    """`tagged(count, seed)`: texts with any number of tags, each given by one word."""
+
+    def make(count=128, seed=0):
+        rng = np.random.default_rng(seed)
+        labels = (rng.random((count, len(CUES))) < 0.35).astype(int)
+        texts = [" ".join([*compress(CUES.values(), y), *rng.choice(FILLER, 2)]) for y in labels]
         return Examples(tuple(texts), labels, np.ones(count), tuple(CUES))
 
     return make

@@ -26,7 +26,9 @@ def learning(options):
     """A model in training whose adapters, unlike new ones, already change its output."""
     torch.manual_seed(0)
     model, untrained = read_model(options.model)
-    with adapted(model, options, untrained, ("a", "b", "c"), 2):
+    names = ("method", "rank", "alpha", "modules", "frozen_share", "dropout")
+    settings = {name: getattr(options, name) for name in names}
+    with adapted(model, untrained, ("a", "b", "c"), torch.zeros(5), **settings):
         for name, weight in model.named_parameters():
             if "lora_B" in name or name.endswith("bias"):
                 torch.nn.init.normal_(weight, std=0.05)
@@ -83,4 +85,5 @@ def test_dropout_acts_in_training_and_is_never_remembered(tiny):
 )
 def test_passes_bound_the_tokens_and_lose_no_row(monkeypatch, pads, expected):
     monkeypatch.setattr(forward, "TOKENS_PER_PASS", 16)
-    assert list(passes(TEXTS, range(len(TEXTS)), pads)) == expected
+    assert list(passes([(text,) for text in TEXTS], range(len(TEXTS)), pads)) == expected
+    assert list(passes([(TEXTS[1],) * 2] * 3, range(3), pads)) == [[0, 1], [2]]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from safetensors.torch import load_file, save_file
 from synthcore_lora import Lora
+from tokenizers import Tokenizer
 from transformers import pipeline
 
 from synthcore.contracts import Context, SynthcoreError
@@ -46,12 +47,34 @@ def test_distilbert_learns_and_reloads_to_the_same_probabilities(reviews, tmp_pa
 def test_plain_transformers_gives_the_same_labels_and_probabilities(tiny, reviews, tmp_path, kind):
     train = reviews()
     train.extras["reason"] = tuple(text.split()[1] for text in train.inputs)
-    fitted = tiny(kind, epochs=2, extra_target="reason").fit(train, None, Context())
+    fitted = tiny(kind, epochs=2, extra_target="reason", max_pieces=1).fit(train, None, Context())
     fitted.save(tmp_path)
     classify = pipeline("text-classification", str(tmp_path), top_k=None, device="cpu")
     answers = [{a["label"]: a["score"] for a in row} for row in classify(TEXTS, truncation=True)]
     found = [[answer[label] for label in train.classes] for answer in answers]
     np.testing.assert_allclose(found, fitted.predict_proba(TEXTS, Context()), atol=1e-5)
+
+
+def test_tags_keep_their_own_probabilities_when_reloaded(tiny, tagged, tmp_path):
+    options, train = tiny(epochs=1), tagged(32)
+    fitted = options.fit(train, None, Context())
+    fitted.save(tmp_path)
+    expected = fitted.predict_proba(TEXTS, Context())
+    np.testing.assert_allclose(
+        options.load(tmp_path).predict_proba(TEXTS, Context()), expected, atol=1e-6
+    )
+    answer = pipeline("text-classification", str(tmp_path), top_k=None, device="cpu")(TEXTS[:1])[0]
+    scores = {tag["label"]: tag["score"] for tag in answer}
+    np.testing.assert_allclose([scores[tag] for tag in train.classes], expected[0], atol=1e-5)
+
+
+def test_a_format_1_model_reads_only_the_start_of_a_long_text(tiny, saved, tmp_path):
+    texts = ["the " * 38, "the " * 38 + "awful " * 9]
+    assert not np.allclose(*tiny().load(saved).predict_proba(texts, Context()))
+    shutil.copytree(saved, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "lora.json").write_text('{"format": 1}')
+    np.testing.assert_array_equal(*tiny().load(tmp_path).predict_proba(texts, Context()))
+    assert Tokenizer.from_file(str(saved / "tokenizer.json")).truncation["max_length"] == 40
 
 
 def test_a_saved_classifier_can_be_tuned_again_on_other_classes(saved, reviews):
@@ -65,7 +88,8 @@ def test_a_saved_classifier_can_be_tuned_again_on_other_classes(saved, reviews):
     ("name", "content", "message"),
     [
         ("lora.json", None, "lacks lora.json"),
-        ("lora.json", '{"format": 2}', "Upgrade the plugin"),
+        ("lora.json", '{"format": 3}', "Upgrade the plugin"),
+        ("lora.json", '{"format": 2, "max_pieces": 0}', "train the model again"),
         ("lora.json", "{", "damaged"),
         ("config.json", "[]", "damaged"),
         ("config.json", '{"transformers_weights": "adapter_model.bin"}', "other weights"),

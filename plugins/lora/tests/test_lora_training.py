@@ -6,9 +6,9 @@ import pytest
 import torch
 from attrs import evolve
 from safetensors.torch import load_file
+from sklearn.metrics import f1_score
 from synthcore_lora import Lora, forward
 from synthcore_lora.objective import macro_f1
-from synthcore_lora.training import planned_epochs
 
 from synthcore.contracts import Context, DataError, RecipeError
 
@@ -142,10 +142,39 @@ def test_awkward_texts_do_not_affect_their_neighbours(tiny, reviews, recording, 
     assert fitted.predict_proba([], Context()).shape == (0, 3)
 
 
+@pytest.mark.parametrize("kind", ["distilbert", "electra"])
+def test_a_long_text_is_learned_and_read_whole_up_to_the_limit(tiny, reviews, kind):
+    def late(rows):
+        return evolve(rows, inputs=tuple("the " * 15 + text.split()[0] for text in rows.inputs))
+
+    test, beyond = late(reviews(30, seed=1)), ["the " * 18 + cue for cue in ("awful", "lovely")]
+    options = tiny(kind, max_length=8, max_pieces=3, epochs=8)
+    found = probabilities(options, late(reviews()), [*beyond, *test.inputs])
+    np.testing.assert_array_equal(found[0], found[1])
+    assert (found[2:].argmax(axis=1) == test.labels).mean() > 0.9
+
+
+def test_each_tag_gets_its_own_probability(tiny, tagged, recording, records):
+    test = tagged(40, seed=1)
+    found = tiny(epochs=8).fit(tagged(), test, recording).predict_proba(test.inputs, Context())
+    assert {0, 2} <= set(test.labels.sum(axis=1))
+    assert ((found > 0.5) == test.labels).mean() > 0.95
+    kept = records["validation_macro_f1"][records["best_epoch"] - 1]
+    assert kept == pytest.approx(f1_score(test.labels, found > 0.5, average="macro"))
+
+
+def test_weights_decide_a_tags_probability(tiny, tagged):
+    labels = np.tile([[1, 1, 0], [0, 1, 0]], (32, 1))
+    weights = np.where(labels[:, 0], 0.4, 1.6)
+    train = evolve(tagged(64), inputs=("the trip",) * 64, labels=labels, weights=weights)
+    found = probabilities(tiny(), train, ["the trip"])
+    assert found[0] == pytest.approx([0.2, 1, 0], abs=0.08)
+
+
 def test_fewer_rows_get_more_epochs():
-    planned = [planned_epochs(Lora(), rows) for rows in (10, 1000, 100_000)]
+    planned = [Lora().planned_epochs(rows) for rows in (10, 1000, 100_000)]
     assert planned[0] > planned[1] > planned[2] > 1
-    assert planned_epochs(Lora(epochs=1), 10) == 1
+    assert Lora(epochs=1).planned_epochs(10) == 1
 
 
 def test_macro_f1_ignores_classes_that_the_rows_lack():
