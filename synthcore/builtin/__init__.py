@@ -1,6 +1,7 @@
 """Components that need only the core's dependencies. They register as any plugin's do."""
 
 from synthcore.builtin import prompted
+from synthcore.builtin.balanced_margin import BalancedMargin
 from synthcore.builtin.cleaning import ClassifierCleaning, EmojiWords, SourceCleaning
 from synthcore.builtin.combined import Combined
 from synthcore.builtin.duplicate import Duplicate
@@ -13,6 +14,7 @@ from synthcore.builtin.quality.label_agreement import LabelAgreement
 from synthcore.builtin.quality.negation import Negation
 from synthcore.builtin.search import proposals
 from synthcore.builtin.smote import Smote
+from synthcore.builtin.teacher import Teacher
 from synthcore.builtin.tfidf import Tfidf
 from synthcore.contracts import Advice, Effort, Profile, Proposal, hookimpl
 
@@ -21,7 +23,13 @@ SYNTHCORE_API = 1
 
 @hookimpl
 def synthcore_generators() -> dict[str, type]:
-    return {"duplicate": Duplicate, "eda": Eda, "mine": Mine, **prompted.GENERATORS}
+    return {
+        "duplicate": Duplicate,
+        "eda": Eda,
+        "mine": Mine,
+        "teacher": Teacher,
+        **prompted.GENERATORS,
+    }
 
 
 @hookimpl
@@ -72,6 +80,11 @@ def synthcore_steps() -> dict[str, type]:
         "emoji-words": EmojiWords,
         **prompted.STEPS,
     }
+
+
+@hookimpl
+def synthcore_query_strategies() -> dict[str, type]:
+    return {"balanced-margin": BalancedMargin}
 
 
 @hookimpl

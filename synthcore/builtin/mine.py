@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Mapping
 from math import ceil
 from typing import ClassVar
-from zlib import crc32
 
 from attrs import field, frozen
 from attrs.validators import ge, le, optional
 
 from synthcore.builtin.linear import Linear
 from synthcore.builtin.tfidf import Tfidf
-from synthcore.contracts import Context, Draft, Encoder, Examples, RecipeError, Rows, traits
+from synthcore.contracts import Context, Draft, Encoder, RecipeError, Rows, traits
 
 
 @frozen
@@ -45,34 +44,26 @@ class Mine:
     def generate(self, rows: Rows, quota: Mapping[str, int], context: Context) -> Iterator[Draft]:
         import numpy as np
 
-        from synthcore.text import split_key
-        from synthcore.vectors import balancing_weights, stack_rows
+        from synthcore.labelling import Student, distinct_texts
+        from synthcore.sampling import stable_sample
+        from synthcore.vectors import stack_rows
 
         if not context.unlabelled:
             raise RecipeError("mine needs texts to search. Pass them with --unlabelled FILE.")
-        known = set(map(split_key, rows.texts))
-        pool = [
-            text
-            for key, text in {split_key(t): t for t in context.unlabelled}.items()
-            if key not in known
-        ]
-        if context.earlier or not pool:
+        if context.earlier or not (pool := distinct_texts(context.unlabelled, rows.texts)):
             return
         if self.sample and len(pool) > self.sample:
             # Folds draw nearly the same texts, so that they share the embeddings.
-            pool.sort(key=lambda text: crc32(f"{context.seed} {text}".encode()))
-            del pool[self.sample :]
+            pool = stable_sample(pool, self.sample, context.seed)
         classes = tuple(sorted(set(rows.labels)))
         fitted = self.encoder.fit(rows, context)
         real, vectors = fitted.encode(rows.texts, context), fitted.encode(pool, context)
         real_labels, found = np.searchsorted(classes, rows.labels), np.full(len(pool), -1)
         for turn in range(1, self.rounds + 1):
             taken = np.flatnonzero(found >= 0)
-            labels = np.concatenate([real_labels, found[taken]])
-            train = Examples(
-                stack_rows([real, vectors[taken]]), labels, balancing_weights(labels), classes
-            )
-            chances = Linear().fit(train, None, context).predict_proba(vectors, context)
+            targets = np.eye(len(classes), dtype=bool)[np.append(real_labels, found[taken])]
+            student = Student.fit(Linear(), stack_rows([real, vectors[taken]]), targets, context)
+            chances = student.probabilities(vectors, context)
             for label, count in quota.items():
                 code = classes.index(label)
                 sure = (chances.argmax(axis=1) == code) & (chances[:, code] >= self.confidence)

@@ -30,6 +30,8 @@ def proposals(effort: Effort, profile: Profile) -> Iterator[Proposal | Advice]:
             from_encoders=partial(_finder, effort),
         )
     yield Proposal("generator", "mine" if profile.pool else "eda", role="balance")
+    yield Proposal("generator", "teacher", role="named", from_encoders=partial(_finder, effort))
+    yield Proposal("query-strategy", "balanced-margin", role="default")
 
     for name in ("exact-duplicate", "near-duplicate", "negation", "label-agreement"):
         yield Proposal("filter", name, role="default")
@@ -52,7 +54,7 @@ def proposals(effort: Effort, profile: Profile) -> Iterator[Proposal | Advice]:
 
 
 def _finder(effort: Effort, encoders: Sequence[Any]) -> dict[str, Any]:
-    """`mine` searches with the second encoder if there is one, since the first is n-grams."""
+    """A pool is searched with the second encoder if there is one, since the first is n-grams."""
     if len(encoders) < 2:
         return {"encoder": encoders[0]} if encoders else {}
     return {"encoder": encoders[1]} | ({} if effort == "max" else {"sample": _MINED_TEXTS})

@@ -52,6 +52,10 @@ class HookSpecs:
         """Classes that clean or annotate texts."""
 
     @hookspec
+    def synthcore_query_strategies(self) -> Mapping[str, type] | None:
+        """Classes that pick the texts to label next."""
+
+    @hookspec
     def synthcore_readers(self) -> Mapping[str, type] | None:
         """Classes that recognise a shape of file, and turn it into a table."""
 
@@ -86,4 +90,5 @@ KINDS = {
     "encoder": Kind("synthcore_encoders", protocols.Encoder, ("fit", "load")),
     "language-model": Kind("synthcore_language_models", LanguageModel, ("complete",)),
     "step": Kind("synthcore_steps", protocols.Step, ("apply",)),
+    "query-strategy": Kind("synthcore_query_strategies", protocols.QueryStrategy, ("query",)),
 }

@@ -18,6 +18,8 @@ from synthcore.contracts.values import (
     Examples,
     Floats,
     Ints,
+    Pool,
+    Query,
     Reject,
     Rows,
     Vectors,
@@ -103,3 +105,13 @@ class Step(Protocol):
     """Rewrites each text alone, without its label, in training and at prediction alike."""
 
     def apply(self, texts: Sequence[str], context: Context) -> Sequence[str]: ...
+
+
+@runtime_checkable
+class QueryStrategy(Protocol):
+    """Picks `count` available texts to label, the most useful first, for active learning.
+
+    The caller drops near-copies, and calls again for any shortfall.
+    """
+
+    def query(self, pool: Pool, count: int, context: Context) -> Iterable[Query]: ...

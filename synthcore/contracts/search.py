@@ -9,16 +9,17 @@ from attrs.validators import ge
 from synthcore.contracts.errors import PluginError
 
 Effort: TypeAlias = Literal["quick", "standard", "max"]
-Role: TypeAlias = Literal["trial", "default", "dense", "word-edits", "audit", "balance"]
+Role: TypeAlias = Literal["trial", "default", "dense", "word-edits", "audit", "balance", "named"]
 
 _TRIED = ("encoder", "classifier", "generator", "feature-augmenter")
 _KINDS_BY_ROLE = {
     "trial": (*_TRIED, "language-model"),
-    "default": (*_TRIED, "scorer", "filter"),
+    "default": (*_TRIED, "scorer", "filter", "query-strategy"),
     "dense": ("encoder",),
     "word-edits": ("filter",),
     "audit": ("scorer",),
     "balance": ("generator",),
+    "named": ("generator",),
 }
 
 
@@ -57,6 +58,7 @@ class Proposal:
     - "dense": as the encoder for a named component that needs dense vectors. The costliest wins.
     - "word-edits", "audit", "balance": as a default filter for word edits, a further default
       scorer of `audit`, or the default generator of `balance`.
+    - "named": only if the user names the generator, for the options that they leave out.
     """
 
     kind: str

@@ -32,6 +32,8 @@ class Traits:
         default="rewrite", validator=in_(("copy", "word-edit", "rewrite", "mined"))
     )
     """Generators: copies skip the gate; word edits and mined rows face only its test for copies."""
+    own_quota: bool = False
+    """Generators: its options set how many rows it makes, so `run` takes all, of every class."""
     takes: Literal["text", "vectors"] = field(default="vectors", validator=in_(("text", "vectors")))
     """Classifiers: the form of `Examples.inputs`."""
     needs_validation: bool = False

@@ -76,6 +76,39 @@ class Reject:
         return False
 
 
+@frozen(eq=False, kw_only=True)
+class Pool:
+    """Unlabelled texts, and what the model that is being taught makes of them.
+
+    `vectors`, `available` and `probabilities` have a row for each text. Only available texts may be
+    picked. The probabilities, in the order of `classes`, are those of a model with balanced
+    classes; they are 0 for a class of which nothing is known.
+    """
+
+    texts: tuple[str, ...]
+    vectors: Vectors
+    available: Bools
+    probabilities: Floats
+    classes: tuple[str, ...]
+    counts: tuple[int, ...]
+    """How many labelled rows each class has."""
+    labelled: Vectors
+    """The vectors that the model learned from."""
+    tagged: bool = False
+    """Each class is a yes-or-no question of its own, so probabilities need not sum to 1."""
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+@frozen
+class Query:
+    """A text to label: its position in the `Pool`, and a few words for the user on why."""
+
+    position: int
+    reason: str
+
+
 @frozen(eq=False)
 class Examples:
     """What a classifier learns from, or is validated on.

@@ -8,7 +8,7 @@ from synthcore.recipe.overrides import as_table
 from synthcore.registry.catalog import catalog
 from synthcore.registry.options import component, convert
 
-Command: TypeAlias = Literal["run", "balance", "audit", "predict", "inspect"]
+Command: TypeAlias = Literal["run", "balance", "audit", "predict", "inspect", "suggest"]
 
 _LITTLE_DATA = 2_000
 
@@ -26,8 +26,29 @@ def fill_defaults(table: dict[str, Any], job: Command, profile: Profile) -> None
         table.setdefault("generators", _tables(offered, "generator", "balance")[:1])
     if job == "run":
         _fill_comparison(table, offered, profile)
+    encoders = _tables(offered, "encoder", "default") + _tables(offered, "encoder", "trial")
+    if job == "suggest":
+        table.setdefault("encoders", encoders[:2][-1:])
+        table.setdefault("classifiers", _tables(offered, "classifier", "default")[:1])
+        table.setdefault("strategy", _tables(offered, "query-strategy", "default")[-1])
+    _complete_generators(table, offered, table.get("encoders") or encoders)
     for part in ("generators", "augmenters", "encoders", "classifiers"):
         table.setdefault(part, [])
+
+
+def _complete_generators(
+    table: dict[str, Any], offered: list[Proposal], encoders: list[Any]
+) -> None:
+    """Give each generator that the user named the proposed options that they left out."""
+    named = {one.name: one for one in offered if one.role == "named"}
+
+    def completed(item: Any) -> Any:
+        given = as_table(item, "generator")
+        proposal = named.get(str(given.get("name")))
+        return item if proposal is None else _beside(proposal, encoders) | given
+
+    if isinstance(held := table.get("generators"), list | tuple):
+        table["generators"] = list(map(completed, held))
 
 
 def _fill_comparison(table: dict[str, Any], offered: list[Proposal], profile: Profile) -> None:

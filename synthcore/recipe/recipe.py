@@ -14,6 +14,7 @@ from synthcore.contracts import (
     Filter,
     Generator,
     LanguageModel,
+    QueryStrategy,
     Scorer,
     Step,
 )
@@ -69,6 +70,8 @@ class Recipe:
     encoders: tuple[Encoder, ...] | None = None
     classifiers: tuple[Classifier, ...] | None = None
     arms: tuple[ArmSpec, ...] = ()
+    strategy: QueryStrategy | None = None
+    """What picks the rows for `suggest`."""
 
     def components(self) -> Iterator[tuple[str, Any]]:
         """Each component with its kind, those of `arms` included."""

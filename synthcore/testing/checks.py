@@ -63,7 +63,7 @@ _CHECKS = {
     "separate-fits": _Check(check_separate_fits, ("generator", "scorer", "filter", *_LEARNERS)),
     "sparse-vectors": _Check(
         _check_sparse_vectors,
-        ("classifier", "feature-augmenter"),
+        ("classifier", "feature-augmenter", "query-strategy"),
         "The default encoder gives SciPy CSR matrices. Take them, or declare `needs_dense = True`.",
     ),
     "weights": _Check(check_weights, ("classifier",), "Here, validation is None, as it may be."),

@@ -14,7 +14,10 @@ OPTIONS = {
 
 
 def reply(request):
-    """Picks from a list where the prompt has one."""
+    """Picks from a list where the prompt has one, and rightly if it is a list of classes."""
+    for cue, label in {"lovely": "positive", "awful": "negative", "plain": "neutral"}.items():
+        if f"- {label}" in request.prompt and cue in request.prompt:
+            return label
     choices = re.findall(r"^- (.*)", request.prompt, re.MULTILINE)
     return choices[len(request.prompt) % len(choices)] if choices else testing.echo(request)
 

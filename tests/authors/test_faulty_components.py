@@ -22,6 +22,7 @@ from synthcore.contracts import (
     Draft,
     Failure,
     PluginError,
+    Query,
     Request,
     Rows,
     pick_parents,
@@ -161,6 +162,9 @@ judge(
     "in smaller batches",
     lambda texts: [text.ljust(lengths(texts).max()) for text in texts],
 )
+judge("TakesAny", "query-strategy", "outputs", "an available", lambda _: [Query(1, "first")])
+judge("ClaimsFair", "query-strategy", "outputs", "a fair sample", lambda _: [Query(0, "Random")])
+judge("Repeats", "query-strategy", "outputs", "1 different", lambda _: [Query(0, "first")] * 3)
 judge("Bare", "language-model", "outputs", "Return Completion(text)", lambda request: "Yes")
 judge("OwnKind", "language-model", "outputs", "rate-limit", lambda request: Failure("oops"))
 judge("Down", "language-model", "outputs", "Every request failed", lambda _: Failure("server"))

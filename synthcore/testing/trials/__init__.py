@@ -6,6 +6,7 @@ from synthcore.testing.trials.classifier import ClassifierTrial
 from synthcore.testing.trials.gate import FilterTrial, ScorerTrial
 from synthcore.testing.trials.generator import GeneratorTrial
 from synthcore.testing.trials.language_model import LanguageModelTrial
+from synthcore.testing.trials.query_strategy import QueryStrategyTrial
 from synthcore.testing.trials.texts import EncoderTrial, StepTrial
 
 __all__ = ["TRIALS", "ClassifierTrial", "Trial"]
@@ -19,4 +20,5 @@ TRIALS: dict[str, type[Trial]] = {
     "encoder": EncoderTrial,
     "language-model": LanguageModelTrial,
     "step": StepTrial,
+    "query-strategy": QueryStrategyTrial,
 }
