@@ -6,6 +6,7 @@ It may also define these methods:
 - `downloads()`, on any kind: the names of the models that it would have to fetch.
 - `fit(rows, context)`, on a generator, scorer or filter: learn once per training set, and return
   a new object whose `generate`, `score` or `keep` is then called in each round.
+- `variants()`, on a classifier: a few versions of itself, among which inner rows choose.
 - `resolve(context)`, on a step: return the step with whatever it derives written out as options.
 - `usable(texts)`, on a step: one boolean per text; False leaves a row out of training.
 """
@@ -40,8 +41,12 @@ class Traits:
     """Classifiers: set aside real training rows, for stopping early."""
     learns: bool = True
     """Classifiers: if False, it ignores the training rows, so only offsets are tried on it."""
+    multilabel: bool = False
+    """Classifiers: it learns all tags at once, and gives each one's own probability."""
     needs_dense: bool = False
     """Classifiers and feature augmenters: sparse vectors will not do."""
+    learns_from_synthetic: bool = False
+    """Encoders: it is fitted on an arm's synthetic rows as well as on the real ones."""
     sparse: bool = False
     """Encoders: the vectors are a sparse matrix."""
     hosted: bool = True

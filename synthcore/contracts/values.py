@@ -20,11 +20,15 @@ Vectors: TypeAlias = Any
 
 @frozen
 class Rows:
-    """Real training rows. `extras` holds the further columns that the user named, as text."""
+    """Training rows. `extras` holds the further columns that the user named, as text.
+
+    If they are `tagged`, a label is all of a row's tags joined by "|", or "" for none.
+    """
 
     texts: tuple[str, ...]
     labels: tuple[str, ...]
     extras: Mapping[str, tuple[str, ...]] = field(factory=dict)
+    tagged: bool = False
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -122,6 +126,15 @@ class Examples:
     weights: Floats
     classes: tuple[str, ...]
     extras: Mapping[str, tuple[str, ...]] = field(factory=dict)
+    row_worth: float = 1.0
+    """How many real rows a weight of 1 stands for. It is below 1 where added rows count less."""
+    tag_weights: Floats | None = None
+    """For each tag, how much more a row that has it counts than one that lacks it."""
+
+    @property
+    def multilabel(self) -> bool:
+        """Whether `labels` is a 0/1 matrix of rows by tags. See the trait of this name."""
+        return self.labels.ndim == 2
 
     def __len__(self) -> int:
         return len(self.labels)

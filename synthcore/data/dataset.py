@@ -77,4 +77,4 @@ def take_rows(rows: Rows, positions: Sequence[int]) -> Rows:
         return tuple(values[position] for position in positions)
 
     extras = {name: take(values) for name, values in rows.extras.items()}
-    return Rows(take(rows.texts), take(rows.labels), extras)
+    return Rows(take(rows.texts), take(rows.labels), extras, rows.tagged)

@@ -146,7 +146,7 @@ def _arm_of(spec: ArmSpec, short: str, blank: Arm, recipe: Recipe, copier: objec
             blank, remedy=spec.name or str(remedy), action=action, tuned=remedy != "untouched"
         )
     quota = recipe.quota.resized(short) if short else recipe.quota
-    arm = evolve(blank, quota=quota, weight=spec.weight, class_weights=spec.class_weights)
+    arm = evolve(blank, quota=quota, weight=spec.weight or 1.0, class_weights=spec.class_weights)
     if spec.augmenter is not None:
         name = spec.name or name_of("feature-augmenter", spec.augmenter)
         arm = evolve(arm, action="augment", kind="synthetic", component=spec.augmenter)

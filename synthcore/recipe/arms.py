@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias
 
 from attrs import field, frozen
-from attrs.validators import gt, le
+from attrs.validators import gt, le, optional
 
 from synthcore.contracts import (
     Classifier,
@@ -34,8 +34,8 @@ class ArmSpec:
     quotas: tuple[str, ...] = ()
     """Short forms, such as "30%" or "balance". The rest comes from the recipe's own quota."""
     filters: tuple[Filter, ...] | None = None
-    weight: float = field(default=1.0, validator=[gt(0), le(100)])
-    """Of an added row, where a real one has 1."""
+    weight: float | None = field(default=None, validator=optional([gt(0), le(100)]))
+    """Of an added row, where a real one has 1. Unset, a row's rewrites share about that much."""
     class_weights: bool = True
     """Let class weights make up whatever imbalance the added rows leave."""
     encoder: Encoder | None = None
@@ -46,7 +46,7 @@ class ArmSpec:
         title = f"The arm {self.name!r}" if self.name else "Each of recipe.arms"
         if sum(way is not None for way in (self.remedy, self.generator, self.augmenter)) != 1:
             raise RecipeError(f"{title} needs exactly one of remedy, generator and augmenter.")
-        adding = bool(self.quotas) or self.weight != 1 or not self.class_weights
+        adding = bool(self.quotas) or self.weight not in (None, 1) or not self.class_weights
         if adding and self.remedy not in (None, "duplicate"):
             raise RecipeError(f"{title} adds no rows, so quotas and weights do not apply to it.")
         if self.filters is not None and self.generator is None:

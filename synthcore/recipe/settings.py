@@ -73,6 +73,10 @@ class Quota:
         factory=dict, converter=_text_keys, validator=deep_mapping(instance_of(str), ge(0))
     )
     """Add exactly this many rows to each named class."""
+    rewrites: int | None = field(default=None, validator=optional([ge(1), le(100)]))
+    """For a generator of new wordings: write this many for every row of every class instead."""
+    most: int | None = field(default=None, validator=optional(ge(1)))
+    """Scale the rest of this quota down to at most this many rows in all."""
     labels: tuple[str, ...] = ()
     """Add to these classes only."""
     smallest: bool = False
@@ -90,12 +94,13 @@ class Quota:
 
     def resized(self, short: str) -> "Quota":
         """This quota at the size that a short form gives."""
-        size: dict[str, Any] = {"grow": None, "counts": {}} | quota_table(short)
+        size: dict[str, Any] = dict.fromkeys(("grow", "rewrites", "most")) | {"counts": {}}
+        size |= quota_table(short)
         return evolve(self, labels=() if size["counts"] else self.labels, **size)
 
 
 def quota_table(short: str | float | Mapping[Any, int]) -> dict[str, Any]:
-    """Read the short forms: "balance", 0.3 or "30%", and "spam=500,fraud=200" or a dict."""
+    """Read the short forms: "balance", 0.3 or "30%", "5x", and "spam=500,fraud=200" or a dict."""
     if isinstance(short, Mapping):
         return {"counts": _text_keys(short)}
     text = str(short).strip()
@@ -103,12 +108,14 @@ def quota_table(short: str | float | Mapping[Any, int]) -> dict[str, Any]:
         if "=" in text:
             pairs = [pair.rpartition("=") for pair in text.split(",")]
             return {"counts": {label.strip(): int(count) for label, _, count in pairs}}
+        if text.endswith("x"):
+            return {"rewrites": int(text[:-1])}
         if text != "balance":
             return {"grow": float(text[:-1]) / 100 if text.endswith("%") else float(text)}
     except ValueError:
         raise RecipeError(
             f"Cannot read the quota {text!r}. Write balance, a growth such as 30%, "
-            "or rows to add, such as spam=500,fraud=200."
+            "rewrites of each row, such as 5x, or rows to add, such as spam=500,fraud=200."
         ) from None
     return {}
 
@@ -143,6 +150,6 @@ class Evaluation:
     blend: bool | None = None
     """Also try the learners pooled, with powers fitted on their held-out predictions."""
     doses: bool | None = None
-    """Also try the leading added rows at a quarter of the amount, and of the weight."""
+    """Also try the leading added rows at other weights. Unset, word edits and vectors are not."""
     mix: Literal["unlabelled", "labelled"] = "unlabelled"
     """Whose mix of classes new texts will have, if there are unlabelled ones and it differs."""
