@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from synthcore.api.prepare import prepare
+from synthcore.api.prepare import make_plan
 from synthcore.api.startup import open_session
 from synthcore.contracts import Generator, no_progress, traits
 from synthcore.data.io.reading import Source
@@ -21,13 +21,15 @@ def dry_run(
     recipe: RecipeSource = None,
     *,
     job: Command = "run",
+    unlabelled: Source | None = None,
     settings: dict[str, Any] | None = None,
     **choices: Any,
 ) -> dict[str, Any]:
     """Sample prompts, and the requests and tokens of one pass over all rows. Nothing is sent."""
-    planned, dataset = prepare(job, data, recipe, choices, settings, dry_run=True)
-    with open_session(planned, dataset, no_progress, dry_run=True) as (planned, session, llm):
-        rows, _ = prepare_sources(planned.steps, dataset.rows, session)
+    plan = make_plan(job, data, recipe, choices, settings, unlabelled, dry_run=True)
+    opened = open_session(plan.recipe, plan.dataset, no_progress, dry_run=True, pool=plan.pool)
+    with opened as (planned, session, llm):
+        rows, _ = prepare_sources(planned.steps, plan.dataset.rows, session)
         quota = rows_wanted(planned.quota, rows.labels)
         for generator, amount in _generators(planned, with_arms=job == "run"):
             if (wanted := rows_wanted(amount, rows.labels)) and traits(generator).needs_llm:

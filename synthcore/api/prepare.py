@@ -1,18 +1,64 @@
-"""Reading a job's rows, and fitting its recipe's defaults to them."""
+"""Planning a job: reading its rows, and fitting its recipe's defaults to them."""
 
 from typing import Any
 
+from attrs import frozen
+
 from synthcore.contracts import Profile
+from synthcore.data.columns import find_text_like
 from synthcore.data.dataset import Dataset
-from synthcore.data.io.reading import Source
-from synthcore.data.loading import load_dataset, require_classes
-from synthcore.recipe.assembly import RecipeSource, assemble
+from synthcore.data.io.reading import Source, read_table
+from synthcore.data.loading import load_dataset, read_texts, require_classes
+from synthcore.recipe.assembly import RecipeSource, state
 from synthcore.recipe.defaults import Command
+from synthcore.recipe.efforts import estimated_seconds
 from synthcore.recipe.recipe import Recipe
+from synthcore.recipe.settings import Data
 from synthcore.text.language import mostly_foreign
 
 _READ_BY_ENCODERS = 1_200
 """About this many characters of a text."""
+
+
+@frozen(eq=False)
+class Plan:
+    """A job's complete recipe, and the data for which it was made."""
+
+    recipe: Recipe
+    dataset: Dataset
+    pool: tuple[str, ...]
+    """The distinct unlabelled texts."""
+    profile: Profile
+    stated: frozenset[str]
+    """The parts of the recipe that the user gave whole, such as "quota" or "generators"."""
+
+    def seconds_for(self, kind: str, component: object) -> float:
+        """Rough CPU seconds for one fit or pass of a component over all the rows."""
+        return estimated_seconds(kind, component, self.profile)
+
+    @property
+    def seconds(self) -> float:
+        """Rough CPU seconds for one fit or pass of each of the recipe's components."""
+        return sum(self.seconds_for(*root) for root in self.recipe.roots())
+
+
+def make_plan(
+    job: Command,
+    data: Source,
+    recipe: RecipeSource,
+    choices: dict[str, Any],
+    settings: dict[str, Any] | None,
+    unlabelled: Source | None = None,
+    dry_run: bool = False,
+) -> Plan:
+    """Check what the user asked for, read the rows, and add the defaults that suit them."""
+    stated = state(job, recipe, choices, settings)
+    dataset = load_dataset(data, stated.recipe.data)
+    require_classes(dataset)
+    # `prepare` passes True for a pool that it does not have.
+    pool = () if unlabelled is None or unlabelled is True else read_pool(unlabelled, dataset)
+    profile = profile_of(dataset, 1 if unlabelled is True else len(pool))
+    return Plan(stated.complete(profile, dry_run), dataset, pool, profile, stated.parts)
 
 
 def prepare(
@@ -24,14 +70,16 @@ def prepare(
     unlabelled: bool = False,
     dry_run: bool = False,
 ) -> tuple[Recipe, Dataset]:
-    """The job's complete recipe, and its rows."""
-    first = assemble(
-        job, recipe, choices, settings, dry_run=dry_run, profile=Profile(pool=unlabelled)
-    )
-    dataset = load_dataset(data, first.data)
-    require_classes(dataset)
-    profile = profile_of(dataset, unlabelled)
-    return assemble(job, recipe, choices, settings, dry_run=dry_run, profile=profile), dataset
+    """The recipe and the rows of `make_plan`, for a caller that reads the pool itself."""
+    plan = make_plan(job, data, recipe, choices, settings, unlabelled or None, dry_run)
+    return plan.recipe, plan.dataset
+
+
+def read_pool(source: Source, dataset: Dataset) -> tuple[str, ...]:
+    """The distinct texts of a table without labels, from a column like the data set's."""
+    usual = str(dataset.text_column)
+    table = read_table(source, Data(text=usual))
+    return tuple(dict.fromkeys(filter(None, read_texts(table, find_text_like(table, usual)))))
 
 
 def profile_of(dataset: Dataset, pool: int = 0) -> Profile:

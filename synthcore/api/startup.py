@@ -7,16 +7,14 @@ from typing import Any
 
 from attrs import evolve
 
+from synthcore.api.prepare import read_pool
 from synthcore.contracts import Progress
-from synthcore.data.columns import find_text_like
 from synthcore.data.dataset import Dataset
-from synthcore.data.io.reading import Source, read_table
+from synthcore.data.io.reading import Source
 from synthcore.data.labels import find_class
-from synthcore.data.loading import read_texts
 from synthcore.llm import Runtime
 from synthcore.recipe.checks import downloads
 from synthcore.recipe.recipe import Recipe
-from synthcore.recipe.settings import Data
 from synthcore.session import Session
 from synthcore.synthesis.quotas import spell_classes
 from synthcore.synthesis.steps import resolve_steps
@@ -31,6 +29,7 @@ def open_session(
     progress: Progress,
     unlabelled: Source | None = None,
     dry_run: bool = False,
+    pool: tuple[str, ...] = (),
 ) -> Iterator[tuple[Recipe, Session, Runtime]]:
     """The recipe as resolved against the data, its session, and its language model runtime."""
     descriptions = {
@@ -45,7 +44,8 @@ def open_session(
     )
     if missing := downloads(recipe):
         logger.warning("To be downloaded, once: %s.", ", ".join(missing))
-    pool = () if unlabelled is None else _read_pool(unlabelled, columns["text"])
+    if unlabelled is not None:
+        pool = read_pool(unlabelled, data)
     with Runtime(recipe.llm, recipe.limits, dry_run=dry_run, progress=progress) as llm:
         session = Session(recipe.seed, llm, progress, descriptions, pool)
         yield resolve_steps(recipe, session), session, llm
@@ -59,9 +59,3 @@ def usage_notes(usage: dict[str, Any]) -> list[str]:
         f"A cap ({usage['cap_reached']}) held back {usage['not_sent']:,} request(s), so the quota "
         "was cut short. Raise it and run again: stored replies cost nothing."
     ]
-
-
-def _read_pool(source: Source, text_column: str) -> tuple[str, ...]:
-    table = read_table(source, Data(text=text_column))
-    column = find_text_like(table, text_column)
-    return tuple(dict.fromkeys(filter(None, read_texts(table, column))))

@@ -5,11 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from synthcore.cli import datasets, models, run
-from synthcore.cli.cache import cache
-from synthcore.cli.new_plugin import new_plugin
-from synthcore.cli.plugins import plugins
-from synthcore.cli.recipes import recipes
+from synthcore.cli import datasets, manage, models, run
 from synthcore.cli.terminal import complain
 
 _STYLE: dict[str, Any] = {
@@ -85,7 +81,7 @@ app.command()(run.run)
 app.command()(datasets.balance)
 app.command()(models.predict)
 app.command()(datasets.audit)
-app.command()(recipes)
-app.command()(plugins)
-app.command()(new_plugin)
-app.command()(cache)
+app.command()(manage.recipes)
+app.command()(manage.plugins)
+app.command()(manage.new_plugin)
+app.command()(manage.cache)

@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from os import PathLike
 from typing import Any, TypeAlias
 
+from attrs import evolve, frozen
+
 from synthcore.contracts import Profile, RecipeError, suggest
-from synthcore.recipe.checks import check_recipe
+from synthcore.recipe.checks import check_recipe, check_stated
 from synthcore.recipe.defaults import Command, fill_defaults
 from synthcore.recipe.files import read_recipe_table
-from synthcore.recipe.overrides import as_table, override
+from synthcore.recipe.overrides import as_table, override, split_path, unmatched
 from synthcore.recipe.recipe import Recipe, as_quota_table
 from synthcore.recipe.settings import Data
-from synthcore.registry.options import Typed, construct, convert, options_of
+from synthcore.registry.catalog import catalog
+from synthcore.registry.options import MaybeTyped, Typed, construct, convert, options_of
 
 RecipeSource: TypeAlias = Recipe | Mapping[str, Any] | str | PathLike[str] | None
 
@@ -25,19 +28,47 @@ def load_recipe(path: str | PathLike[str]) -> Recipe:
     return construct(Recipe, read_recipe_table(path), "recipe")
 
 
-def assemble(
+@frozen
+class Stated:
+    """What the user asked for, built and checked, before the defaults that depend on the data."""
+
+    job: Command
+    recipe: Recipe
+    """A list that the user did not name is None."""
+    _table: dict[str, Any]
+    _settings: dict[str, Any]
+    _unmatched: frozenset[str]
+
+    @property
+    def parts(self) -> frozenset[str]:
+        """The parts of the recipe that the user gave whole, such as "quota" or "generators"."""
+        return frozenset(self._table)
+
+    def complete(self, profile: Profile, dry_run: bool = False) -> Recipe:
+        """Add the defaults for such data, with the settings that name them, and check it all."""
+        filled = dict(self._table)
+        fill_defaults(filled, self.job, profile)
+        added = {key: part for key, part in filled.items() if part is not self._table.get(key)}
+        for path, value in self._settings.items():
+            matched = split_path(path)[0] in (None, *added) and override(added, path, value)
+            if path in self._unmatched and not matched:
+                raise unmatched(filled, path)
+        recipe = evolve(self.recipe, **added)
+        if self.job != "inspect":
+            check_recipe(recipe, self.job, dry_run)
+        return recipe
+
+
+def state(
     job: Command,
     base: RecipeSource = None,
     choices: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
-    *,
-    dry_run: bool = False,
-    profile: Profile | None = None,
-) -> Recipe:
-    """Lay `choices` over the base, fill in defaults, apply `settings` by path, and check it all.
+) -> Stated:
+    """Lay `choices` over the base, and apply `settings` by path. No data is needed.
 
     A choice is a part of the recipe, an option of its `data`, or one component, as in
-    `generator="eda"`. A choice of None is no choice.
+    `generator="eda"`. A choice of None is no choice. A setting may be text, as `--set` takes it.
     """
     if isinstance(base, Recipe | Mapping) or base is None:
         table = {key: value for key, value in as_table(base).items() if value is not None}
@@ -54,18 +85,39 @@ def assemble(
     for key, value in (choices or {}).items():
         if value is not None:
             _choose(table, key, value)
-    # Whole parts come first, since the defaults for the others depend on them.
-    settings = settings or {}
-    for part in [path for path in settings if path in _PARTS]:
-        _choose(table, part, settings[part])
-    fill_defaults(table, job, profile or Profile())
-    for path in [path for path in settings if path not in _PARTS]:
-        override(table, path, settings[path])
-    table["quota"] = as_quota_table(table.get("quota", {}))
-    recipe = construct(Recipe, table, "recipe")
+    by_path = {}
+    for path, value in (settings or {}).items():
+        value = MaybeTyped(value) if type(value) is str else value
+        if path in _PARTS:
+            _choose(table, path, value)
+        else:
+            by_path[path] = value
+    if "quota" in table:
+        table["quota"] = as_quota_table(table["quota"])
+    own = dict(table)
+    waiting = [path for path, value in by_path.items() if not override(own, path, value)]
+    installed = {entry.name for entry in catalog().entries}
+    for path in waiting:
+        # Only the name of some component may yet turn out to be that of a default.
+        if (name := split_path(path)[1]) and name.rpartition(":")[2] not in installed:
+            raise unmatched(own, path, installed)
+    recipe = construct(Recipe, own, "recipe")
     if job != "inspect":
-        check_recipe(recipe, job, dry_run)
-    return recipe
+        check_stated(recipe, job)
+    return Stated(job, recipe, table, by_path, frozenset(waiting))
+
+
+def assemble(
+    job: Command,
+    base: RecipeSource = None,
+    choices: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    dry_run: bool = False,
+    profile: Profile | None = None,
+) -> Recipe:
+    """`state` and `complete` in one step, for a job whose defaults need no rows to be read."""
+    return state(job, base, choices, settings).complete(profile or Profile(), dry_run)
 
 
 def _choose(table: dict[str, Any], key: str, value: Any) -> None:
@@ -78,12 +130,12 @@ def _choose(table: dict[str, Any], key: str, value: Any) -> None:
     elif key in _SINGULAR:
         table[f"{key}s"] = value if isinstance(value, list | tuple) else [value]
     elif key == "llm" and isinstance(value, str):
-        backend, _, model = value.partition(":")
+        backend, _, model = str(value).partition(":")
         table[key] = {"name": backend} | ({"model": model} if model else {})
     elif key == "quota":
         table[key] = as_quota_table(value)
     elif key in _PARTS:
-        typed = isinstance(value, Typed)
+        typed = isinstance(value, Typed | MaybeTyped)
         table[key] = convert(value, _PARTS[key].annotation, f"recipe.{key}") if typed else value
     else:
         hint = suggest(key, [*_PARTS, *_DATA, *_SINGULAR])

@@ -1,4 +1,4 @@
-"""What makes a recipe unworkable, found before any work or spending."""
+"""Checks that find an unworkable recipe before any work or spending."""
 
 from attrs import evolve
 
@@ -6,11 +6,11 @@ from synthcore.contracts import PluginError, RecipeError, traits
 from synthcore.recipe.defaults import Command
 from synthcore.recipe.recipe import Recipe
 from synthcore.registry.guards import blaming, run_check
-from synthcore.registry.options import components_of, name_of
+from synthcore.registry.options import component_tree, name_of
 
 
-def check_recipe(recipe: Recipe, job: Command, dry_run: bool) -> None:
-    """Raise for the first thing that would stop the job."""
+def check_stated(recipe: Recipe, job: Command) -> None:
+    """Raise for a mistake that no default could mend. The recipe's lists may still be None."""
     scores = [name_of("scorer", scorer) for scorer in recipe.scorers or ()]
     if repeated := [name for name in scores if scores.count(name) > 1]:
         raise RecipeError(f"The scorer {repeated[0]!r} is named twice. Keep one.")
@@ -22,24 +22,35 @@ def check_recipe(recipe: Recipe, job: Command, dry_run: bool) -> None:
             raise PluginError(f"{title} declares a wrong trait: {error.args[0]}") from error
         if declared.needs_llm and not (recipe.llm or getattr(component, "language_model", None)):
             raise RecipeError(f"{title} needs a language model. Name one with --llm BACKEND:MODEL.")
-        if missing := [name for name in declared.needs_scores if name not in scores]:
+        missing = [name for name in declared.needs_scores if name not in scores]
+        if missing and recipe.scorers is not None:
             raise RecipeError(f"{title} reads the score {missing[0]!r}. Add that to `scorers`.")
-    if job == "run":
+    if job == "run" and recipe.classifiers is not None:
         _check_arms(recipe)
-    if job == "balance" and len(recipe.generators or ()) != 1:
+    if job == "balance" and recipe.generators is not None and len(recipe.generators) != 1:
         raise RecipeError(
-            f"balance takes one generator, and the recipe has {len(recipe.generators or ())}. "
+            f"balance takes one generator, and the recipe has {len(recipe.generators)}. "
             "Choose with --generator NAME. (Feature augmenters make vectors, not rows.)"
         )
-    for kind, component in recipe.components():
+
+
+def check_recipe(recipe: Recipe, job: Command, dry_run: bool) -> None:
+    """Raise for the first thing that would stop the job. This calls the components' `check`."""
+    check_stated(recipe, job)
+    optional = [one for kind, one in recipe.roots() if _can_do_without(recipe, kind, one)]
+    learners = [*(recipe.encoders or ()), *(recipe.classifiers or ())] if optional else []
+    for kind, root in recipe.roots():
+        tree = [one for _, one in component_tree(kind, root)]
         # A dry run sends nothing, so it needs no key.
-        keyed = kind == "language-model" or getattr(component, "language_model", None)
-        if not (_can_do_without(recipe, kind, component) or (dry_run and keyed)):
-            run_check(kind, component)
+        keyed = kind == "language-model" or any(getattr(o, "language_model", None) for o in tree)
+        # A generator that borrows one of the search's encoders stands or falls with it.
+        borrows = kind == "generator" and any(one in learners for one in tree[1:])
+        if not (any(root is one for one in optional) or borrows or (dry_run and keyed)):
+            run_check(kind, root)
 
 
 def _can_do_without(recipe: Recipe, kind: str, component: object) -> bool:
-    """A search meets its own components' faults in their turn, and goes on with the others."""
+    """Whether a search would report this component's failure, and go on with the others."""
     if kind == "language-model":
         dispensable = not traits(component).hosted
     else:
@@ -55,11 +66,9 @@ def asks_hosted(recipe: Recipe) -> bool:
 
 
 def downloads(recipe: Recipe) -> list[str]:
-    """What the components, and those inside them, say that they will have to fetch."""
+    """The models that the components will have to download."""
     names: list[str] = []
-    pending = list(recipe.components())
-    for kind, component in pending:
-        pending += components_of(component)
+    for kind, component in recipe.components():
         if hasattr(component, "downloads"):
             with blaming(kind, component):
                 names += component.downloads()
@@ -96,7 +105,7 @@ def _check_learners(recipe: Recipe) -> None:
         )
     if recipe.encoders and not vector_learners:
         raise RecipeError(f"The classifier {names} reads text, so it has no use for an encoder.")
-    if vector_learners and not recipe.encoders:
+    if vector_learners and recipe.encoders == ():
         raise RecipeError(f"The classifier {names} takes vectors. Name an encoder with --encoder.")
     users: list[tuple[str, object]] = [("classifier", one) for one in vector_learners]
     users += [("feature-augmenter", one) for one in recipe.augmenters or ()]

@@ -1,6 +1,7 @@
 """The plugins' proposals for a search, and which of them an effort can afford."""
 
 from collections.abc import Iterator
+from functools import cache
 from logging import getLogger
 from typing import Any
 
@@ -10,7 +11,8 @@ from synthcore.contracts import Advice, Effort, PluginError, Profile, Proposal, 
 from synthcore.recipe.settings import Quota
 from synthcore.registry.catalog import catalog
 from synthcore.registry.discovery import Plugin, explain
-from synthcore.registry.options import component
+from synthcore.registry.guards import blaming
+from synthcore.registry.options import component, component_tree, components_of, name_of
 
 logger = getLogger("synthcore")
 
@@ -20,6 +22,8 @@ BUDGETS: dict[Effort, tuple[float, float]] = {
     "max": (10_000, 1e-2),
 }
 """CPU seconds for the trials: a fixed allowance, and one for each character of the data."""
+_SLOW_SECONDS = 5e-4
+"""For each character."""
 
 
 def budget(effort: Effort, profile: Profile) -> float:
@@ -53,6 +57,31 @@ def next_step(effort: Effort, profile: Profile | None = None) -> str | None:
     return min(advice, key=lambda one: one.rank).text if advice else None
 
 
+def estimated_seconds(kind: str, root: object, profile: Profile) -> float:
+    """Rough CPU seconds for one fit or pass of a component, and those in it, over all the rows.
+
+    The figure is the component's own `cost(profile)`, or else that of its plugin's proposal. A
+    `slow` component with neither counts as fine-tuning a base-sized encoder, and any other as 0.
+    """
+    # Later offers replace earlier ones, so a component is costed as its cheapest effort runs it.
+    offers = [one for effort in reversed(BUDGETS) for one in _offers(effort, profile)]
+    proposed = {
+        (one.kind, one.name): one.seconds
+        for one in offers
+        if isinstance(one, Proposal) and one.seconds
+    }
+    total = 0.0
+    for own_kind, one in component_tree(kind, root):
+        if callable(cost := getattr(one, "cost", None)):
+            with blaming(own_kind, one):
+                total += cost(profile)
+        else:
+            slow = traits(one).slow and not any(components_of(one))
+            guess = _SLOW_SECONDS * profile.characters * slow
+            total += proposed.get((own_kind, name_of(own_kind, one)), guess)
+    return total
+
+
 def table_of(proposal: Proposal) -> dict[str, Any]:
     """The proposed component, as a recipe's table names it."""
     return {"name": proposal.name, **proposal.options}
@@ -65,11 +94,14 @@ def _offers(effort: Effort, profile: Profile) -> Iterator[Proposal | Advice]:
             returned = plugin.call("synthcore_search", effort=effort, profile=profile)
             offers = [_checked(one, plugin) for answer in returned for one in answer]
         except Exception as error:
-            logger.warning(
-                "The plugin %r was left out of the search: %s", plugin.name, explain(error)
-            )
+            _warn_once(plugin, explain(error))
         else:
             yield from filter(None, offers)
+
+
+@cache
+def _warn_once(plugin: Plugin, reason: str) -> None:
+    logger.warning("The plugin %r was left out of the search: %s", plugin.name, reason)
 
 
 def _checked(offer: object, plugin: Plugin) -> Proposal | Advice | None:

@@ -1,6 +1,6 @@
 """`--set path.to.option=value`, applied to a recipe's table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from synthcore.contracts import RecipeError, suggest
@@ -35,24 +35,18 @@ def as_table(item: Any, kind: str | None = None) -> dict[str, Any]:
     return table if item is cls else table | values_of(item)
 
 
-def override(table: dict[str, Any], path: str, value: Any) -> None:
-    """Set one option. A path starts with a part of the recipe, or with a component's name.
+def override(table: dict[str, Any], path: str, value: Any) -> bool:
+    """Set one option, and return whether the table has the component or arm that the path names.
 
-    `arms.NAME.OPTION` reaches one arm alone, and `arms.NAME=off` drops it.
+    A path starts with a part of the recipe, or with a component's name. `arms.NAME.OPTION`
+    reaches one arm alone, and `arms.NAME=off` drops it.
     """
-    head, _, rest = path.partition(".")
-    if head == "llm" and not table.get(head):
-        raise RecipeError(
-            f"--set {path} needs a language model. Name one with --llm BACKEND:MODEL."
-        )
-    if (
-        head in _PARTS
-        and head != "arms"
-        and (head == "llm" or not kind_within(_PARTS[head].annotation))
-    ):
+    head, name, rest = split_path(path)
+    if name is None:
+        if head == "llm" and not table.get(head):
+            return False
         _assign(table, _PARTS, path, value)
-        return
-    name, _, rest = (rest if head in _PARTS else path).partition(".")
+        return True
     arms = [as_table(one) for one in table.get("arms", ())] if head == "arms" else []
     if chosen := [one for one in arms if one.get("name") == name]:
         for one in chosen if rest else ():
@@ -60,17 +54,37 @@ def override(table: dict[str, Any], path: str, value: Any) -> None:
         if not rest and value != "off":
             raise RecipeError(f"--set {path} takes off, which drops the arm. Or name an option.")
         table["arms"] = [one for one in arms if rest or one not in chosen]
-        return
-    present = [str(one["name"]) for one in arms if one.get("name")]
-    named = _opened(table, {head: _PARTS[head]} if head in _PARTS else _PARTS, name, present)
-    if not named:
-        hint = suggest(name, [*present, *_PARTS])
-        raise RecipeError(f"--set {path}: the recipe has no part or component {name!r}. {hint}")
-    if not rest:
+        return True
+    named = _opened(table, {head: _PARTS[head]} if head else _PARTS, name, [])
+    if named and not rest:
         raise RecipeError(f"--set {path} names no option. See `synthcore plugins {name}`.")
     # A name may belong to two kinds, of which only one has the option.
     for own, options in [pair for pair in named if rest.partition(".")[0] in pair[1]] or named:
         _assign(own, options, rest, value)
+    return bool(named)
+
+
+def split_path(path: str) -> tuple[str | None, str | None, str]:
+    """The recipe's part and the component or arm that a path names, if any, and the rest."""
+    head, _, rest = path.partition(".")
+    if head not in _PARTS:
+        return None, head, rest
+    if head == "llm" or not (head == "arms" or kind_within(_PARTS[head].annotation)):
+        return head, None, rest
+    name, _, rest = rest.partition(".")
+    return head, name, rest
+
+
+def unmatched(table: dict[str, Any], path: str, others: Iterable[str] = ()) -> RecipeError:
+    """The error for a path that names nothing in the table. `others` are names to suggest too."""
+    if (name := split_path(path)[1]) is None:
+        return RecipeError(
+            f"--set {path} needs a language model. Name one with --llm BACKEND:MODEL."
+        )
+    present = [arm for one in table.get("arms", ()) if (arm := as_table(one).get("name"))]
+    _opened(dict(table), _PARTS, name, present)
+    hint = suggest(name, [*present, *others, *_PARTS])
+    return RecipeError(f"--set {path}: the recipe has no part or component {name!r}. {hint}")
 
 
 def _options(kind: str | None, table: dict[str, Any]) -> dict[str, Option]:
@@ -98,7 +112,8 @@ def _opened(
             for position, item in enumerate(items):
                 own = as_table(item, kind)
                 present.append(str(own.get("name")))
-                within = [(own, _options(kind, own))] if own.get("name") == name else []
+                names = present[-1], present[-1].rpartition(":")[2]
+                within = [(own, _options(kind, own))] if name in names else []
                 if within := within + _opened(own, _options(kind, own), name, present):
                     items[position] = own
                     found += within

@@ -21,7 +21,7 @@ from synthcore.contracts import (
 from synthcore.llm import Limits
 from synthcore.recipe.arms import ArmSpec, Remedy
 from synthcore.recipe.settings import Data, Evaluation, Quota, quota_table, read_objective
-from synthcore.registry.options import components_of, convert, options_of
+from synthcore.registry.options import component_tree, components_of, convert, options_of
 
 
 def as_quota_table(value: Any) -> Any:
@@ -74,6 +74,17 @@ class Recipe:
     """What picks the rows for `suggest`."""
 
     def components(self) -> Iterator[tuple[str, Any]]:
-        """Each component with its kind, those of `arms` included."""
+        """Each component with its kind, including those of `arms` and those nested in others."""
+        for kind, root in self.roots():
+            yield from component_tree(kind, root)
+
+    def roots(self) -> Iterator[tuple[str, Any]]:
+        """The components that the recipe and its `arms` name directly, each with its kind."""
         for owner in (self, *self.arms):
             yield from components_of(owner)
+
+    @property
+    def shared_components(self) -> list[tuple[str, Any]]:
+        """The steps and scorers, which every arm uses, and the components nested in them."""
+        roots = [pair for pair in components_of(self) if pair[0] in ("step", "scorer")]
+        return [pair for root in roots for pair in component_tree(*root)]

@@ -4,9 +4,9 @@ from typing import Any, TypeVar
 
 from synthcore.contracts import KINDS, PluginError, suggest
 from synthcore.registry.catalog import catalog
-from synthcore.registry.descriptions import describe_entry
 from synthcore.registry.discovery import Entry
 from synthcore.registry.options import component
+from synthcore.registry.tabulating import describe_entry
 
 __all__ = ["Entry", "build", "components", "describe", "problems", "register"]
 
@@ -34,7 +34,13 @@ def build(kind: str, name: str, /, **options: Any) -> Any:
 
 def problems() -> list[str]:
     """A sentence on each plugin that did not load, and on each name that two plugins claim."""
-    found = [str(broken) for broken in catalog().broken]
+    clashes = [
+        f"Two plugins have a {what} {name.rpartition(':')[2]!r}. The second is named {name!r}."
+        for what, names in (("reader", catalog().readers), ("command", catalog().commands))
+        for name in names
+        if ":" in name
+    ]
+    found = [*map(str, catalog().broken), *clashes]
     for kind, name in dict.fromkeys((entry.kind, entry.name) for entry in components()):
         try:
             catalog().find(kind, name)

@@ -19,20 +19,6 @@ from synthcore.registry.discovery import (
 
 LOCAL = "(your own)"
 
-OUR_PLUGINS = {
-    "backtranslate": ("back-translate",),
-    "gan": ("gan", "rgan", "mlp"),
-    "gemini": ("gemini",),
-    "huggingface": (
-        "local", "finetuned", "fill-mask", "sentence", "transformer", "layers", "pretrained",
-        "entailment", "contrastive", "zero-shot",
-    ),
-    "lora": ("lora", "lora-paper"),
-    "nlpaug": ("nlpaug",),
-    "openai": ("openai", "openai-completions", "gpt3", "gpt4o"),
-    "rnn": ("rnn", "cnn", "lstm", "bilstm", "gru", "glove"),
-}  # fmt: skip
-
 
 class Catalog:
     """Installed components, and the user's own classes beside them."""
@@ -75,7 +61,7 @@ class Catalog:
         of_kind = [entry for entry in self.entries if kind in (None, entry.kind)]
         if found := [entry for entry in of_kind if entry.name == name]:
             return found
-        hints = [self._where_to_find(name) or suggest(name, [entry.name for entry in of_kind])]
+        hints = [self._hint(name, [entry.name for entry in of_kind])]
         hints += [str(broken) for broken in self.broken]
         raise RecipeError(f"There is no {kind or 'component'} named {name!r}. {' '.join(hints)}")
 
@@ -93,7 +79,7 @@ class Catalog:
         return chosen[0]
 
     def add(self, cls: type, kind: str, name: str) -> None:
-        """Take in a user's class. It replaces an earlier one of theirs, as a notebook needs."""
+        """Register a user's class. It replaces their earlier one of that name, as in a notebook."""
         check_shape(kind, cls)
         for entry in self.matching(kind, name):
             if entry.distribution != LOCAL:
@@ -105,7 +91,7 @@ class Catalog:
         self.entries.append(Entry(kind, name, cls, LOCAL))
 
     def name_of(self, kind: str, cls: type) -> str:
-        """The name that finds this class, which is taken in if it is new."""
+        """The name that finds this class. A class that is not yet known is registered."""
         for entry in self.entries:
             if entry.kind == kind and entry.cls is cls:
                 clash = len(self.matching(kind, entry.name)) > 1
@@ -120,16 +106,13 @@ class Catalog:
         """The entries of this kind and name, if any."""
         return [entry for entry in self.entries if (entry.kind, entry.name) == (kind, name)]
 
-    def _where_to_find(self, name: str) -> str | None:
+    def _hint(self, name: str, candidates: list[str]) -> str:
         if kinds := [entry.kind for entry in self.entries if entry.name == name]:
             return f"That is the name of a {kinds[0]}."
-        for plugin, names in OUR_PLUGINS.items():
-            if name in names:
-                return (
-                    f"It comes with synthcore-{plugin}: in a clone of synthcore, "
-                    f"run `pip install . ./plugins/{plugin}`."
-                )
-        return None
+        return (
+            f"{suggest(name, candidates)} If it comes with a plugin, install that first, as in "
+            "`pip install . ./plugins/NAME`. The README lists them."
+        )
 
 
 @cache

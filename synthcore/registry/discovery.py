@@ -26,7 +26,7 @@ class Entry:
     distribution: str
 
 
-@frozen
+@frozen(eq=False)
 class Plugin:
     """A loaded plugin, with its implementations of each hook."""
 

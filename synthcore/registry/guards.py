@@ -1,11 +1,11 @@
-"""Calling a component so that its faults bear its name."""
+"""Calling a component so that an error names it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from synthcore.contracts import PluginError, SynthcoreError
-from synthcore.registry.options import name_of
+from synthcore.registry.options import component_tree, name_of
 
 
 class ContractError(Exception):
@@ -14,7 +14,7 @@ class ContractError(Exception):
 
 @contextmanager
 def blaming(kind: str, component: object) -> Iterator[None]:
-    """Name the component whose call fails."""
+    """Turn an unexpected error in the block into a PluginError that names the component."""
     try:
         yield
     except SynthcoreError:
@@ -32,7 +32,8 @@ def require_length(values: Any, count: int, what: str) -> None:
 
 
 def run_check(kind: str, component: object) -> None:
-    """Call the component's `check`, if it has one."""
-    if check := getattr(component, "check", None):
-        with blaming(kind, component):
-            check()
+    """Call `check` on the component, and on those nested in it, wherever it is defined."""
+    for own_kind, one in component_tree(kind, component):
+        if check := getattr(one, "check", None):
+            with blaming(own_kind, one):
+                check()

@@ -1,30 +1,44 @@
-"""From tables of plain values to components, strictly: nothing is coerced or ignored."""
+"""Building components from tables of plain values, strictly: nothing is coerced or ignored."""
 
 import dataclasses
 import inspect
 import tomllib
 import typing
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import attrs
 
-from synthcore.contracts import KINDS, RecipeError, suggest
+from synthcore.contracts import KINDS, RecipeError, Traits, suggest, traits
 from synthcore.registry.catalog import catalog
+
+if TYPE_CHECKING:
+    from cattrs import BaseConverter
 
 T = TypeVar("T")
 
 REQUIRED = inspect.Parameter.empty
 OPAQUE = "<a Python object>"
+"""Stands in a table for a value that TOML and JSON cannot hold."""
+
 _KIND_OF = {kind.protocol: name for name, kind in KINDS.items()}
 _PLAIN = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
+_LISTS, _TABLES = (tuple, list, Sequence), (dict, Mapping)
+# A cattrs hook does not know its option's path, so its messages hold these until `convert` fills
+# them in: the whole path, and the path as the start of a nested option's.
+_HERE, _WITHIN = "\0here", "\0within"
 
 
 class Typed(str):
-    """A value from the command line, to be read as whatever type its option has."""
+    """A value from the command line, to be parsed as whatever type its option has."""
+
+
+class MaybeTyped(str):
+    """A string from Python: used as it is if its option takes text, and else parsed as `Typed`."""
 
 
 @attrs.frozen
@@ -37,7 +51,8 @@ class Option:
     help: str
 
 
-def options_of(cls: type) -> list[Option]:
+@cache
+def options_of(cls: type) -> tuple[Option, ...]:
     """The options of an attrs class, a dataclass or a plain class: its constructor's arguments."""
     hints: dict[str, Any] = {}
     with suppress(NameError):  # A class defined in a function may name types out of our reach.
@@ -57,12 +72,12 @@ def options_of(cls: type) -> list[Option]:
             default = None if field.default.takes_self else field.default.factory()
         described = field.metadata.get("help", "") if field else ""
         options.append(Option(name, hints.get(name, parameter.annotation), default, described))
-    return options
+    return tuple(options)
 
 
 def construct(cls: type[T], table: Mapping[str, Any], path: str) -> T:
-    """Build a class from a table of its options. `path` locates a mistake for the user."""
-    options = {option.name: option for option in options_of(cls)}
+    """Build a class from a table of its options. A RecipeError locates a mistake by `path`."""
+    options = {option.name: option for option in options_of(typing.cast(type, cls))}
     values = {}
     for key, value in table.items():
         if key not in options:
@@ -91,7 +106,7 @@ def component(kind: str, value: Any) -> Any:
     if isinstance(value, type):
         return construct(value, {}, catalog().name_of(kind, value))
     name = name_of(kind, value)
-    for option in options_of(type(value)):
+    for option in _options_in(value):
         if hasattr(value, option.name):
             convert(getattr(value, option.name), option.annotation, f"{name}.{option.name}")
     return value
@@ -109,47 +124,6 @@ def name_of(kind: str, built: object) -> str:
     return catalog().name_of(kind, type(built))
 
 
-def convert(value: Any, annotation: Any, path: str) -> Any:
-    """Check a value against its option's type, and build whatever it describes."""
-    origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
-    if isinstance(value, str) and value == OPAQUE:
-        raise RecipeError(
-            f"{path} was a Python object, or was not kept as an attribute, so it cannot be rebuilt."
-        )
-    if origin in (Union, UnionType):
-        return _convert_either(value, arguments, path)
-    if origin in _KIND_OF:
-        return component(_KIND_OF[origin], value)
-    if isinstance(value, Typed):
-        value = _read_typed(value, origin, arguments)
-    if origin is Literal:
-        if not any(value == choice and type(value) is type(choice) for choice in arguments):
-            hint = suggest(str(value), map(str, arguments))
-            raise RecipeError(f"{path} cannot be {value!r}. {hint}")
-    elif origin in _PLAIN:
-        return _convert_plain(value, origin, path)
-    elif origin in (tuple, list, Sequence):
-        if isinstance(value, str) or not isinstance(value, Sequence):
-            raise RecipeError(f"{path} must be a list, not {value!r}.")
-        types = _item_types(origin, arguments, len(value))
-        if len(types) != len(value):
-            raise RecipeError(f"{path} must have {len(types)} items, not {len(value)}.")
-        items = [convert(item, own, path) for item, own in zip(value, types, strict=True)]
-        return items if origin is list else tuple(items)
-    elif origin in (dict, Mapping):
-        if not isinstance(value, Mapping):
-            raise RecipeError(f"{path} must be a table, not {value!r}.")
-        own = arguments[1] if arguments else Any
-        return {key: convert(item, own, f"{path}.{key}") for key, item in value.items()}
-    elif origin is Path and isinstance(value, str):
-        return Path(value)
-    elif isinstance(origin, type) and attrs.has(origin) and not isinstance(value, origin):
-        if not isinstance(value, Mapping):
-            raise RecipeError(f"{path} must be a table, not {value!r}.")
-        return construct(origin, value, path.removeprefix("recipe."))
-    return value
-
-
 def kind_within(annotation: Any) -> str | None:
     """The kind of component that an option holds, alone or in a list."""
     if isinstance(annotation, type) and annotation in _KIND_OF:
@@ -158,31 +132,94 @@ def kind_within(annotation: Any) -> str | None:
 
 
 def components_of(owner: object) -> Iterator[tuple[str, Any]]:
-    """The components that an object's options hold, each with its kind."""
-    for option in options_of(type(owner)):
-        held = getattr(owner, option.name, None)
-        if (kind := kind_within(option.annotation)) and held is not None:
-            yield from ((kind, one) for one in (held if isinstance(held, tuple | list) else [held]))
+    """The components that an object's own options hold, each with its kind."""
+    for option in _options_in(owner):
+        if kind := kind_within(option.annotation):
+            held = getattr(owner, option.name, None)
+            held = [*held.values()] if isinstance(held, Mapping) else held
+            for one in held if isinstance(held, tuple | list) else [held]:
+                if all(hasattr(one, method) for method in KINDS[kind].methods):
+                    yield kind, one
 
 
-def _item_types(origin: Any, arguments: tuple[Any, ...], count: int) -> Sequence[Any]:
-    if origin is tuple and arguments and Ellipsis not in arguments:
-        return arguments
-    return [arguments[0] if arguments else Any] * count
+def component_tree(kind: str, root: object) -> Iterator[tuple[str, Any]]:
+    """A component, and then those nested in its options at any depth, each with its kind."""
+    yield kind, root
+    for inner in components_of(root):
+        yield from component_tree(*inner)
 
 
-def _convert_either(value: Any, choices: tuple[Any, ...], path: str) -> Any:
-    if value is None and NoneType in choices:
-        return None
-    # Anything typed on a command line reads as text, so text comes last.
-    *others, last = sorted((c for c in choices if c is not NoneType), key=lambda c: c is str)
-    for choice in others:
+def tree_traits(kind: str, root: object) -> Traits:
+    """A component's traits, with `slow`, `needs_llm` and `thread_safe` taken over its tree."""
+    declared = [traits(one) for _, one in component_tree(kind, root)]
+    return attrs.evolve(
+        declared[0],
+        slow=any(one.slow for one in declared),
+        needs_llm=any(one.needs_llm for one in declared),
+        thread_safe=all(one.thread_safe for one in declared),
+    )
+
+
+def convert(value: Any, annotation: Any, path: str) -> Any:
+    """Check a value against its option's type, and build whatever it describes."""
+    if isinstance(value, MaybeTyped):
         with suppress(RecipeError):
-            return convert(value, choice, path)
-    return convert(value, last, path)
+            return convert(str(value), annotation, path)
+        value = Typed(value)
+    try:
+        return _converter().structure(value, annotation)
+    except RecipeError as error:
+        message = str(error).replace(_WITHIN, path.removeprefix("recipe.")).replace(_HERE, path)
+        error.args = (message,)
+        raise
 
 
-def _convert_plain(value: Any, wanted: type, path: str) -> Any:
+def _options_in(built: object) -> tuple[Option, ...]:
+    cls: type = type(built)
+    return options_of(cls)
+
+
+@cache
+def _converter() -> "BaseConverter":
+    """cattrs, with hooks that refuse what its own would coerce, such as "false" or 1.5 for 1."""
+    from cattrs import BaseConverter
+
+    converter = BaseConverter()
+
+    def hook_for(structure: Callable[[Any, Any], Any], parses: bool = True) -> Any:
+        def hook(value: Any, annotation: Any) -> Any:
+            if isinstance(value, str) and value == OPAQUE:
+                raise RecipeError(
+                    f"{_HERE} was a Python object, or was not kept as an attribute, so it cannot "
+                    "be rebuilt."
+                )
+            typed = parses and isinstance(value, Typed)
+            return structure(_parse(value, annotation) if typed else value, annotation)
+
+        return hook
+
+    def register(origins: Any, hook: Any) -> None:
+        converter.register_structure_hook_func(lambda own: _origin(own) in origins, hook)
+
+    converter.register_structure_hook_func(lambda _: True, hook_for(_other))
+    register((Union, UnionType), hook_for(_either, parses=False))
+    register(_KIND_OF, hook_for(lambda one, own: component(_KIND_OF[own], one), parses=False))
+    register((Literal,), hook_for(_choice))
+    register(_LISTS, hook_for(_list))
+    register(_TABLES, hook_for(_table))
+    for plain in _PLAIN:
+        converter.register_structure_hook(plain, hook_for(_plain))
+    converter.register_structure_hook(Path, hook_for(_other))
+    return converter
+
+
+def _origin(annotation: Any) -> Any:
+    return get_origin(annotation) or annotation
+
+
+def _plain(value: Any, wanted: type) -> Any:
+    if wanted not in _PLAIN:
+        return value
     if wanted is str and isinstance(value, Path):
         return str(value)
     if hasattr(value, "item") and getattr(value, "shape", None) == ():
@@ -190,19 +227,67 @@ def _convert_plain(value: Any, wanted: type, path: str) -> Any:
     if wanted is float and type(value) is int:
         return float(value)
     if type(value) is not wanted or value != value:
-        quoted = " Leave out the quotes." if isinstance(value, str) and _parses(value) else ""
-        raise RecipeError(f"{path} must be {_PLAIN[wanted]}, not {value!r}.{quoted}")
+        parses = isinstance(value, str) and not isinstance(_parse(value, Any), str)
+        hint = " Leave out the quotes." if parses else ""
+        raise RecipeError(f"{_HERE} must be {_PLAIN[wanted]}, not {value!r}.{hint}")
     return value
 
 
-def _parses(text: str) -> bool:
-    return not isinstance(_read_typed(Typed(text), Any, ()), str)
+def _choice(value: Any, annotation: Any) -> Any:
+    choices = get_args(annotation)
+    if not any(value == choice and type(value) is type(choice) for choice in choices):
+        raise RecipeError(f"{_HERE} cannot be {value!r}. {suggest(str(value), map(str, choices))}")
+    return value
 
 
-def _read_typed(text: Typed, origin: Any, arguments: tuple[Any, ...]) -> Any:
-    if origin in (tuple, list, Sequence) and not text.startswith("["):
+def _either(value: Any, annotation: Any) -> Any:
+    choices = get_args(annotation)
+    if value is None and NoneType in choices:
+        return None
+    # Anything typed on a command line reads as text, so text comes last.
+    *others, last = sorted((c for c in choices if c is not NoneType), key=lambda c: c is str)
+    for choice in others:
+        with suppress(RecipeError):
+            return _converter().structure(value, choice)
+    return _converter().structure(value, last)
+
+
+def _list(value: Any, annotation: Any) -> Any:
+    if isinstance(value, str) or not isinstance(value, Sequence):
+        raise RecipeError(f"{_HERE} must be a list, not {value!r}.")
+    types = get_args(annotation)
+    if _origin(annotation) is not tuple or not types or Ellipsis in types:
+        types = (types[0] if types else Any,) * len(value)
+    if len(types) != len(value):
+        raise RecipeError(f"{_HERE} must have {len(types)} items, not {len(value)}.")
+    items = map(_converter().structure, value, types)
+    return list(items) if _origin(annotation) is list else tuple(items)
+
+
+def _table(value: Any, annotation: Any) -> Any:
+    if not isinstance(value, Mapping):
+        raise RecipeError(f"{_HERE} must be a table, not {value!r}.")
+    own = (*get_args(annotation), Any, Any)[1]
+    return {key: convert(item, own, f"{_HERE}.{key}") for key, item in value.items()}
+
+
+def _other(value: Any, annotation: Any) -> Any:
+    """A path from its text, or a settings class from its table. Other types are not checked."""
+    cls = _origin(annotation)
+    if cls is Path and isinstance(value, str):
+        return Path(value)
+    if isinstance(cls, type) and attrs.has(cls) and not isinstance(value, cls):
+        if not isinstance(value, Mapping):
+            raise RecipeError(f"{_HERE} must be a table, not {value!r}.")
+        return construct(cls, value, _WITHIN)
+    return value
+
+
+def _parse(text: str, annotation: Any) -> Any:
+    """Read command-line text as a list with commas, as text, or else as a TOML value."""
+    if _origin(annotation) in _LISTS and not text.startswith("["):
         return [Typed(item.strip()) for item in text.split(",") if item.strip()]
-    if (origin is str and not text.startswith('"')) or text in arguments:
+    if (annotation is str and not text.startswith('"')) or text in get_args(annotation):
         return str(text)
     with suppress(tomllib.TOMLDecodeError):
         return tomllib.loads(f"value = {text}")["value"]

@@ -1,18 +1,16 @@
-"""From components back to tables of plain values."""
+"""Components as plain values: the tables that rebuild them, and their descriptions."""
 
+import inspect
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from synthcore.registry.options import (
-    OPAQUE,
-    kind_within,
-    name_of,
-    options_of,
-)
+from synthcore.registry.discovery import Entry
+from synthcore.registry.options import OPAQUE, REQUIRED, Option, kind_within, name_of, options_of
 
 
 def values_of(built: object) -> dict[str, Any]:
@@ -62,3 +60,35 @@ def to_plain(value: Any, annotation: Any) -> Any:
     if kind := kind_within(annotation):
         return component_table(kind, value)
     return to_table(value) if attrs.has(type(value)) else OPAQUE
+
+
+def outline_entry(entry: Entry) -> dict[str, Any]:
+    """A component's kind, name, distribution, summary and details."""
+    summary, _, details = inspect.cleandoc(entry.cls.__doc__ or "").partition("\n")
+    return {
+        "kind": entry.kind,
+        "name": entry.name,
+        "distribution": entry.distribution,
+        "summary": summary,
+        "details": details.strip(),
+    }
+
+
+def describe_entry(entry: Entry) -> dict[str, Any]:
+    """A component's outline and its options, as JSON values."""
+    return outline_entry(entry) | {"options": list(map(_describe_option, options_of(entry.cls)))}
+
+
+def _describe_option(option: Option) -> dict[str, Any]:
+    required = option.default is REQUIRED
+    annotation = option.annotation
+    written = annotation.__name__ if isinstance(annotation, type) else str(annotation)
+    return {
+        "name": option.name,
+        "type": "Any"
+        if annotation is REQUIRED
+        else re.sub(r"\b(?:[a-z_]+\.)+(?=[A-Z])", "", written),
+        "required": required,
+        "default": None if required else to_plain(option.default, annotation),
+        "help": option.help,
+    }

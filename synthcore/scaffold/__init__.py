@@ -39,7 +39,7 @@ def write_plugin(name: str, kind: str, parent: Path) -> Path:
 
 def _files(names: Names) -> dict[str, str]:
     templates = Environment(
-        loader=PackageLoader("synthcore.report"),
+        loader=PackageLoader(__name__),
         undefined=StrictUndefined,
         keep_trailing_newline=True,
         trim_blocks=True,

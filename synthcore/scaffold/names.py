@@ -9,7 +9,6 @@ from attrs import frozen
 from synthcore import registry
 from synthcore.contracts import KINDS, PluginError
 from synthcore.recipe.recipe import Recipe
-from synthcore.registry.catalog import OUR_PLUGINS
 from synthcore.registry.options import options_of
 
 _FORM = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*")
@@ -84,8 +83,6 @@ def _taken() -> Iterator[tuple[str, str]]:
     # Of any kind, since `--set NAME.option` does not say which.
     for entry in registry.components():
         yield entry.name, f"the {entry.kind} of {entry.distribution}"
-    for plugin, components in OUR_PLUGINS.items():
-        yield from ((name, f"the plugin synthcore-{plugin}") for name in (plugin, *components))
     yield from ((part.name, "a part of every recipe") for part in options_of(Recipe))
     yield from ((arm, "an arm of a run") for arm in (*Recipe().remedies, "supplied", "blend"))
     yield "real", "the `origin` of rows that are not synthetic"

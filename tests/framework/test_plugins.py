@@ -99,9 +99,9 @@ def test_two_plugins_with_one_name_are_both_named(install):
     assert registry.build("generator", "eda")
 
 
-def test_a_missing_plugin_gets_the_command_that_installs_it():
+def test_a_missing_plugin_is_given_as_a_possible_cause():
     catalog().entries[:] = [entry for entry in catalog().entries if entry.name != "lora"]
-    with pytest.raises(RecipeError, match=r"pip install \. \./plugins/lora"):
+    with pytest.raises(RecipeError, match=r"comes with a plugin, install"):
         registry.build("classifier", "lora")
 
 

@@ -63,7 +63,10 @@ def test_settings_reach_options_by_part_or_by_name_in_their_own_type():
         ('encoders = [{name = "tfidf", use_labels = "false"}]', "tfidf.use_labels must be true or"),
         ("seed = true", "whole number"),
         ("[evaluation]\nmethod = 'k-fold'", "Did you mean 'kfold'"),
-        ('filters = [{name = "threshold", score = "x", minimum = 1}]', "Add that to `scorers`"),
+        (
+            'scorers = []\nfilters = [{name = "threshold", score = "x", minimum = 1}]',
+            "Add that to `scorers`",
+        ),
         ('generators = ["paraphrase"]', "--llm"),
         ("format = 2", "Upgrade"),
         ("seed = ", "not valid"),

@@ -1,0 +1,128 @@
+"""The commands that read no data: `plugins`, `new-plugin`, `recipes` and `cache`."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from synthcore.cli.options import Json
+from synthcore.cli.terminal import complain, say, say_json, say_table
+from synthcore.contracts import KINDS
+
+_TYPES = (
+    (r" \| None|None \| ", ""),
+    (r"^Optional\[(.*)\]$", r"\1"),
+    (r"^(?:tuple\[(.*), \.\.\.\]|(?:list|Sequence)\[(.*)\])$", r"list of \1\2"),
+    (r"^(?:dict|Mapping)\[str, (.*)\]$", r"table of \1"),
+    (r"^Literal\[(.*)\]$", r"one of \1"),
+    (r"Literal\[(.*?)\]", r"\1"),
+)
+
+
+def plugins(
+    name: Annotated[str | None, Argument(help="Show this component's options.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the installed components, or describe one."""
+    from synthcore import registry
+    from synthcore.registry.tabulating import outline_entry
+
+    # Reading every option's type is slow, and the table shows none.
+    in_full = as_json or name is not None
+    described = registry.describe(name) if in_full else [*map(outline_entry, registry.components())]
+    for problem in registry.problems():
+        complain(problem)
+    if as_json:
+        say_json(described)
+    elif name is None:
+        columns = ["kind", "name", "distribution", "summary"]
+        say_table(columns, [[one[column] for column in columns] for one in described])
+    else:
+        for one in described:
+            _show_component(one)
+
+
+def new_plugin(
+    name: Annotated[str, Argument(metavar="NAME", help="Its component's name, such as word-swap.")],
+    kind: Annotated[
+        str, Option("--kind", metavar="KIND", help=f"One of: {', '.join(KINDS)}.")
+    ] = "generator",
+) -> None:
+    """Write ./synthcore-NAME, a working plugin with its tests."""
+    from synthcore.scaffold import write_plugin
+
+    folder = write_plugin(name, kind, Path())
+    say(
+        f"Wrote {folder}, with the {kind} {name!r}. To install, test and inspect it:",
+        "",
+        f"  cd {folder}",
+        '  pip install -e ".[test]"',
+        "  pytest",
+        f"  synthcore plugins {name}",
+    )
+
+
+def recipes(
+    name: Annotated[str | None, Argument(help="Print this one, to copy and edit.")] = None,
+) -> None:
+    """List the named recipes, or print one as TOML."""
+    from synthcore.recipe.files import named_recipes, recipe_text
+
+    if name is None:
+        first_lines = {one: recipe_text(one).partition("\n")[0] for one in named_recipes()}
+        say_table(["name", "summary"], [[k, v.lstrip("# ")] for k, v in first_lines.items()])
+    else:
+        say(*recipe_text(name).splitlines())
+
+
+def cache(
+    clear: Annotated[bool, Option("--clear", help="Delete everything in it.")] = False,
+    clear_part: Annotated[
+        str | None, Option(metavar="PART", help="Delete one part, such as replies.")
+    ] = None,
+) -> None:
+    """Show or clear the cache of replies, embeddings and models."""
+    from rich.filesize import decimal
+
+    from synthcore.cache import cache_folder, cache_sizes, clear_cache
+
+    if clear or clear_part is not None:
+        say(f"Freed {decimal(clear_cache(clear_part))} in {cache_folder()}")
+        return
+    sizes = cache_sizes()
+    say(f"{cache_folder()}: {decimal(sum(sizes.values()))}")
+    for part, size in sizes.items():
+        say(f"  {part}: {decimal(size)}")
+
+
+def _show_component(one: dict[str, Any]) -> None:
+    name, kind = one["name"], one["kind"]
+    say(f"{name}: {kind}, from {one['distribution']}", one["summary"])
+    if one["details"]:
+        say(one["details"])
+    flag = "llm" if kind == "language-model" else kind.removeprefix("feature-")
+    setting = f", and set an option with --set {name}.OPTION=VALUE" if one["options"] else ""
+    say("", f"Use it with --{flag} {name}{setting}.")
+    for option in one["options"]:
+        default, *lines = ["required"] if option["required"] else _default(option["default"])
+        say("", f"  {option['name']} ({_type(option['type'])}; {default})")
+        say(*(f"      {line}" for line in (option["help"], *lines) if line))
+    say("")
+
+
+def _type(written: str) -> str:
+    """A type as it is met in a recipe or on the command line, where there is no None or tuple."""
+    for pattern, plain in _TYPES:
+        written = re.sub(pattern, plain, written)
+    return written.replace("'", "")
+
+
+def _default(value: Any) -> list[str]:
+    """A phrase, and for a text of several lines, those lines."""
+    if value is None:
+        return ["unset by default"]
+    if isinstance(value, str) and "\n" in value:
+        return ["default below", *(f"| {line}".rstrip() for line in value.split("\n"))]
+    return [f"default {json.dumps(value, ensure_ascii=False)}"]
