@@ -3,8 +3,35 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from synthcore.contracts import DataError
+import numpy as np
+
+from synthcore.contracts import Bools, DataError
 from synthcore.data.limits import MIN_CLASS_SIZE
+from synthcore.data.near_copies import near_copy_clusters
+from synthcore.text import split_key
+
+
+def group_copies(texts: Sequence[str], groups: Sequence[str] = ()) -> list[str]:
+    """Name each row's group: its exact copies, its near-copies, and the rows of its user's group.
+
+    `groups` has a value for each row ("" for none), or is empty. The names do not depend on the
+    order of the rows.
+    """
+    distinct = sorted(set(texts))
+    clusters = map(str, near_copy_clusters(distinct).tolist())
+    linked = link_rows(list(map(split_key, distinct)), list(clusters))
+    name_of = dict(zip(distinct, linked, strict=True))
+    names = [name_of[text] for text in texts]
+    return link_rows(names, groups) if len(groups) else names
+
+
+def copies_among(texts: Sequence[str], others: Sequence[str]) -> Bools:
+    """For each of `texts`, whether it is an exact copy or a near-copy of any of `others`."""
+    if not len(texts) or not len(others):
+        return np.zeros(len(texts), dtype=bool)
+    names = group_copies([*texts, *others])
+    taken = set(names[len(texts) :])
+    return np.array([name in taken for name in names[: len(texts)]])
 
 
 def link_rows(keys: Sequence[str], groups: Sequence[str]) -> list[str]:

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
 
 from attrs import evolve, frozen
 
 from synthcore.contracts import Rows
+from synthcore.data.copies import group_copies, link_rows
 from synthcore.data.io.tables import Table
 from synthcore.data.labels import Label
 from synthcore.data.lineage import Lineage
@@ -50,6 +52,16 @@ class Dataset:
     @property
     def classes(self) -> tuple[str, ...]:
         return tuple(self.values)
+
+    @cached_property
+    def copy_groups(self) -> tuple[str, ...]:
+        """Each real row's group of copies, near-copies and `groups`. A split keeps each whole."""
+        return tuple(link_rows(self.text_groups, self.groups))
+
+    @cached_property
+    def text_groups(self) -> tuple[str, ...]:
+        """Each real row's group of copies and near-copies, whatever the user's groups."""
+        return tuple(group_copies(self.rows.texts))
 
     def counts(self) -> dict[str, int]:
         """Real rows by class."""

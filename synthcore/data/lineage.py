@@ -10,7 +10,8 @@ from attrs import frozen
 from synthcore.data.cells import cell_text, column_texts
 from synthcore.data.labels import label_key
 from synthcore.registry import components
-from synthcore.text import exact_key, split_key
+from synthcore.text import exact_key
+from synthcore.text.tokens import fingerprint_key
 
 REAL = "real"
 PREFIX = "synthcore_"
@@ -23,7 +24,7 @@ _ENOUGH = 200
 
 def parent_check(text: str) -> str:
     """A fingerprint of a parent's text. The letter keeps spreadsheets from reading a number."""
-    return "p" + blake2b(split_key(text).encode(), digest_size=6).hexdigest()
+    return "p" + blake2b(fingerprint_key(text).encode(), digest_size=6).hexdigest()
 
 
 def free_prefix(frame: pd.DataFrame, names: Collection[str]) -> str:

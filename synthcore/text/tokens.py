@@ -1,13 +1,21 @@
-"""Words, tokens, and the two senses in which texts are the same."""
+"""Words, tokens, and the keys by which texts are compared."""
 
 import re
 import unicodedata
 
 from synthcore.text.patterns import lazy_pattern
 
-URL = r"(?:https?://|www\.)\S+"
-MENTION = r"(?<!\w)@\w+"
-HASHTAG = r"(?<!\w)#\w+"
+# Text in these scripts follows a link with no space between. Ranges, so that `re` takes them too.
+_ADJOINING = (
+    r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff"
+    r"\uff01-\uff9f\U00020000-\U0003ffff"
+)
+_NAME = rf"[^\W{_ADJOINING}]"
+URL = rf"(?:https?://|www\.)[^\s{_ADJOINING}]+"
+MENTION = rf"(?<!{_NAME})@(?:{_NAME}+|\w{{1,12}}(?=[:：]))"
+HASHTAG = rf"(?<!{_NAME})#{_NAME}+"
+GREEDY_URL, GREEDY_MENTION = r"(?:https?://|www\.)\S+", r"(?<!\w)@\w+"
+"""These run on into unspaced text. Fingerprints and models of format 1 were made with them."""
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 """Scripts that put no spaces between words."""
 
@@ -26,13 +34,15 @@ _UNSPACED_RUN = lazy_pattern(rf"(?:{_UNSPACED_LETTER})+")
 _CHARACTER = lazy_pattern(r"\P{M}\p{M}*")
 _LINKS = lazy_pattern(f"{URL}|{MENTION}")
 _NOT_CONTENT = lazy_pattern(r"[\p{Variation_Selector}\p{Me}[^\p{L}\p{N}\p{M}]]+")
-_TAGS = lazy_pattern(f"{URL}|{MENTION}|{HASHTAG}")
+_GREEDY_LINKS = lazy_pattern(f"{GREEDY_URL}|{GREEDY_MENTION}")
+_TAGS = lazy_pattern(rf"{GREEDY_URL}|{GREEDY_MENTION}|(?<!\w)#\w+")
 _LETTERS = lazy_pattern(r"\p{L}(?:'?[\p{L}\p{M}])*")
 _MARKS = lazy_pattern(r"\p{M}+")
 _NOT_ASCII = lazy_pattern(r"\P{ASCII}+")
 # The same two patterns for ASCII text, on the faster engine.
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z0-9]+)*")
 _ASCII_TOKEN = re.compile(rf"[#@]?{_ASCII_WORD.pattern}|[^ \t-\r]")
+_ASCII_NOT_CONTENT = bytes(code for code in range(128) if not chr(code).isalnum())
 _PLAIN_PUNCTUATION = str.maketrans("’‘“”–—", "''\"\"--")
 
 
@@ -50,7 +60,23 @@ def exact_key(text: str) -> str:
 
 def split_key(text: str) -> str:
     """Equal for texts that differ only in case, spacing, punctuation, emoji, URLs and mentions."""
-    return _NOT_CONTENT.sub("", _LINKS.sub("", fold(text)))
+    return _content(without_links(fold(text)))
+
+
+def fingerprint_key(text: str) -> str:
+    """`split_key` as balanced files' fingerprints have it. Stored files depend on it."""
+    return _content(_GREEDY_LINKS.sub("", fold(text)))
+
+
+def without_links(text: str) -> str:
+    """The text with a space for each URL and mention."""
+    return _LINKS.sub(" ", text) if "@" in text or "://" in text or "www." in text else text
+
+
+def _content(folded: str) -> str:
+    if folded.isascii():
+        return folded.encode().translate(None, _ASCII_NOT_CONTENT).decode()
+    return _NOT_CONTENT.sub("", folded)
 
 
 def tokens(text: str) -> list[str]:
