@@ -16,7 +16,7 @@ from scipy import sparse
 
 from synthcore.contracts import Bools, Vectors
 from synthcore.text import exact_key, is_negation, tokens
-from synthcore.text.tokens import MENTION, URL
+from synthcore.text.tokens import GREEDY_MENTION, GREEDY_URL, MENTION, URL
 
 BITS = 21
 WIDTH = 1 << BITS
@@ -26,7 +26,12 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 _ONE = np.uint64(1)
 _CHUNK_CHARACTERS = 200_000
 _NEGATION_REACH = 3
-_PARTICULARS = re.compile(rf"({URL})|({MENTION})|(\d{{3,}})|(\d\d)")
+VERSION = 2
+"""Of the tokens. In version 1, a URL or mention swallowed unspaced text that followed it."""
+_PARTICULARS = {
+    version: re.compile(rf"({url})|({mention})|(\d{{3,}})|(\d\d)")
+    for version, url, mention in [(1, GREEDY_URL, GREEDY_MENTION), (2, URL, MENTION)]
+}
 _SHAPES = ("", " http ", "@someone", "000", "00")
 
 
@@ -42,13 +47,14 @@ def chunks(texts: Sequence[str]) -> Iterator[slice]:
         yield slice(start, len(texts))
 
 
-def marked_tokens(text: str) -> list[str]:
+def marked_tokens(text: str, version: int = VERSION) -> list[str]:
     """Tokens between end marks, with those after an English negation marked as negated.
 
     URLs, mentions and long numbers keep only their shape; the character n-grams have the rest.
     """
     marked, reach = ["<start>"], 0
-    for token in tokens(_PARTICULARS.sub(lambda match: _SHAPES[match.lastindex or 0], text)):
+    shaped = _PARTICULARS[version].sub(lambda match: _SHAPES[match.lastindex or 0], text)
+    for token in tokens(shaped):
         if reach and token[0].isalnum():
             marked.append(f"<not>{token}")
             reach -= 1
@@ -60,9 +66,9 @@ def marked_tokens(text: str) -> list[str]:
     return [*marked, "<end>"] if len(marked) > 1 else []
 
 
-def word_counts(texts: Sequence[str], longest: int) -> Vectors:
+def word_counts(texts: Sequence[str], longest: int, version: int = VERSION) -> Vectors:
     """Counts of runs of 1 to `longest` tokens, and of pairs with one token between them."""
-    split = [marked_tokens(text) for text in texts]
+    split = [marked_tokens(text, version) for text in texts]
     units = np.fromiter(map(crc32, map(str.encode, chain.from_iterable(split))), dtype=np.uint64)
     rows = np.repeat(np.arange(len(texts), dtype=np.uint64), [len(own) for own in split])
     keys = _runs(units, rows, 1, longest, np.ones(len(units), dtype=bool))

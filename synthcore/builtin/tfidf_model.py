@@ -9,7 +9,7 @@ from attrs import frozen
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from synthcore.builtin.ngrams import WIDTH, character_counts, chunks, word_counts
+from synthcore.builtin.ngrams import VERSION, WIDTH, character_counts, chunks, word_counts
 from synthcore.contracts import Context, Floats, Ints, Rows, Vectors
 from synthcore.vectors import drop_unused_columns, gather_rows, stack_columns
 
@@ -28,13 +28,14 @@ class TfidfModel:
     words: int
     characters: int
     weights: Floats
+    version: int = VERSION
 
     @classmethod
     def fit(cls, words: int, characters: int, rows: Rows, use_labels: bool) -> "TfidfModel":
         _, labels = np.unique(rows.labels if use_labels else [""] * len(rows), return_inverse=True)
         weights = [
             _weights(gather_rows(count(rows.texts[part]) for part in chunks(rows.texts)), labels)
-            for count in _counters(words, characters)
+            for count in _counters(words, characters, VERSION)
         ]
         return cls(words, characters, np.stack(weights))
 
@@ -43,8 +44,9 @@ class TfidfModel:
 
     def _encoded(self, texts: Sequence[str]) -> Iterator[Vectors]:
         yield sparse.csr_matrix((0, self.weights.size), dtype=np.float32)
+        counters = _counters(self.words, self.characters, self.version)
         for part in chunks(texts):
-            blocks = [count(texts[part]) for count in _counters(self.words, self.characters)]
+            blocks = [count(texts[part]) for count in counters]
             shares = (_WORD_SHARE, 1 - _WORD_SHARE) if len(blocks) > 1 else (1.0,)
             for block, weights, share in zip(blocks, self.weights, shares, strict=True):
                 block.data = (1 + np.log(block.data)) * weights[block.indices]
@@ -53,16 +55,21 @@ class TfidfModel:
             yield stack_columns(blocks)
 
     def save(self, folder: Path) -> None:
-        np.savez_compressed(folder / "weights.npz", weights=self.weights)
+        np.savez_compressed(folder / "weights.npz", weights=self.weights, version=self.version)
 
     @classmethod
     def load(cls, words: int, characters: int, folder: Path) -> "TfidfModel":
         with np.load(folder / "weights.npz") as saved:
-            return cls(words, characters, saved["weights"])
+            return cls(words, characters, saved["weights"], int(saved.get("version", 1)))
 
 
-def _counters(words: int, characters: int) -> list[Callable[[Sequence[str]], Vectors]]:
-    counters = partial(word_counts, longest=words), partial(character_counts, longest=characters)
+def _counters(
+    words: int, characters: int, version: int
+) -> list[Callable[[Sequence[str]], Vectors]]:
+    counters = (
+        partial(word_counts, longest=words, version=version),
+        partial(character_counts, longest=characters),
+    )
     return list(counters[: 1 + (characters > 1)])
 
 

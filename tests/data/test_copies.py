@@ -1,0 +1,105 @@
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import synthcore
+from synthcore.builtin.tfidf import Tfidf
+from synthcore.contracts import Context, Rows
+from synthcore.data.copies import copies_among, group_copies
+from synthcore.data.lineage import parent_check
+from synthcore.text import split_key
+
+DISGUISES = {
+    "retweet": lambda text, n: f"RT @user{n}: {text}",
+    "cut retweet": lambda text, n: f"RT @user{n}: {text}"[:-9] + "…",
+    "ticket number": lambda text, n: f"[#{48_000 + n}] {text}",
+    "forward": lambda text, n: f"Fwd: see below\nFrom: a{n}@example.com\n> {text}",
+    "signature": lambda text, n: f"{text}\nKind regards, Ann Lee\nSent from my phone",
+    "truncation": lambda text, n: " ".join(text.split()[:6]),
+    "changed word": lambda text, n: text.replace(text.split()[4], "other", 1),
+}
+
+
+@pytest.fixture(scope="module")
+def texts(make_rows):
+    return make_rows({"a": 120}, signal=0).text.tolist()
+
+
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_a_disguised_copy_joins_its_source_and_nothing_else(texts, disguise):
+    copies = [DISGUISES[disguise](text, n) for n, text in enumerate(texts[:60])]
+    groups = group_copies(texts + copies)
+    assert groups[120:] == groups[:60]
+    assert len(set(groups)) == 120
+    assert copies_among(texts, copies).tolist() == [True] * 60 + [False] * 60
+
+
+def test_texts_that_differ_only_in_a_number_are_joined_with_no_original_there(texts):
+    groups = group_copies([f"{text} ticket {7 * n}" for n, text in enumerate(texts * 3)])
+    assert groups == groups[:120] * 3
+    assert len(set(groups)) == 120
+
+
+def test_the_rows_of_a_balanced_file_join_their_parents_however_many_they_are(make_rows):
+    balanced = synthcore.balance(make_rows({"a": 300, "b": 5}, signal=0))
+    groups = np.array(group_copies(balanced.text.tolist()))
+    assert (groups[305:] == groups[balanced.parent[305:].to_numpy(int)]).mean() > 0.97
+    assert len(set(groups[:305])) == 305
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "Where is my order {number}",
+        "Hello, my name is {name} and I would like to close my account at the end of this month",
+    ],
+)
+def test_a_filled_in_template_can_still_be_split(texts, template):
+    names = list(dict.fromkeys(" ".join(texts).split()))[:100]
+    filled = [template.format(number=n, name=name) for n, name in enumerate(names)]
+    groups = group_copies([*filled, template.format(number="", name=""), *texts])
+    assert max(Counter(groups).values()) <= len(filled) / 10
+
+
+def test_a_shared_footer_joins_nothing(texts):
+    footer = " This message is confidential and is meant for the person to whom it is addressed."
+    assert len(set(group_copies([text + footer for text in texts[:40]] + texts[40:]))) == 120
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_names_ignore_the_order_of_rows_and_follow_the_users_groups(texts, seed):
+    rng = random.Random(seed)
+    made = [rng.choice([*DISGUISES.values()])(rng.choice(texts), n) for n in range(150)]
+    rows = [(text, rng.choice(["", "", "", "g", "h"])) for text in [*texts, *made, "", "?"]]
+    names = dict(zip(rows, group_copies(*zip(*rows, strict=True)), strict=True))
+    assert len({names[row] for row in rows if row[1] == "g"}) == 1
+    rng.shuffle(rows)
+    assert group_copies(*zip(*rows, strict=True)) == [names[row] for row in rows]
+
+
+@pytest.mark.parametrize("few", [[], [""], ["7", "8"], ["a b c d e f"]])
+def test_next_to_no_text(few):
+    assert len(set(group_copies(few))) == len(few)
+    assert not copies_among(few, []).any()
+
+
+@pytest.mark.parametrize("link", ["https://t.co/x1", "@shop", "@客服"])
+def test_unspaced_text_straight_after_a_link_is_kept(link):
+    rng = random.Random(0)
+    bodies = ["".join(chr(rng.randrange(0x4E00, 0x6000)) for _ in range(14)) for _ in range(30)]
+    assert len(set(group_copies([link + body for body in bodies]))) == 30
+    assert split_key(f"RT @小明: {bodies[0]}@shop") == f"rt{bodies[0]}"
+
+
+def test_stored_fingerprints_and_vectors_keep_their_reading_of_links(tmp_path):
+    texts = ("https://a.b/c包裹没到", "https://a.b/c账单错了")
+    assert parent_check(texts[0]) == parent_check("")
+    fitted = Tfidf(characters=0).fit(Rows(texts, ("a", "b")), Context())
+    fitted.save(tmp_path)
+    first, second = Tfidf(characters=0).load(tmp_path).encode(texts, Context())
+    assert (first != second).nnz
+    np.savez(tmp_path / "weights.npz", weights=fitted.weights)
+    first, second = Tfidf(characters=0).load(tmp_path).encode(texts, Context())
+    assert not (first != second).nnz
