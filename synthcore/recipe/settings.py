@@ -29,6 +29,8 @@ class Data:
     label: str | None = None
     tags: tuple[str, ...] = ()
     """In place of `label`: one column of joined or listed tags, or several 0/1 columns."""
+    tag_separator: str | None = None
+    """What joins the tags in a cell. With "", no label is taken apart."""
     group: str | None = None
     """Rows that share a value in this column stay on one side of every split."""
     time: str | None = None
@@ -41,6 +43,8 @@ class Data:
     """New labels for old. Mapping a label to "" leaves its rows out."""
     missing: tuple[str, ...] = ("NA", "N/A", "<NA>", "NULL", "nan", "\\N", "inf", "-inf")
     """The label spellings that mean "no label", in any letter case."""
+    origin: str | None = None
+    """The column that marks synthetic rows. With "", every row is real."""
     independent: bool = False
     """The user states that synthetic rows without a parent were written without these rows."""
     confirmed: bool = False
