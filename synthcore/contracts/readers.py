@@ -1,11 +1,22 @@
 """Readers, which turn another tool's file into rows."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import IO, Any, Literal, Protocol, TypeAlias
 
 Record: TypeAlias = dict[str, Any]
 """One row: its cells by column name."""
+
+_SPLIT = re.compile(
+    r"(?<![a-z])(train(ing)?|test(ing)?|dev|val(id(ation)?)?|eval|holdout|unsupervised)(?![a-z])"
+)
+
+
+def split_name(name: str) -> str | None:
+    """The split that a key, file or folder is named after: "train" for "Train-0001.parquet"."""
+    found = _SPLIT.search(name.lower())
+    return found[0] if found else None
 
 
 class InputFile(Protocol):

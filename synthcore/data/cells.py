@@ -1,11 +1,25 @@
-"""Cells of any type, as text."""
+"""Cells of any type as text, and as text that a spreadsheet will not execute."""
 
 import json
+import math
+import re
 import unicodedata
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import pandas as pd
+
+# A sign counts only ahead of a function call or a DDE link, so "@united thanks" stays as it is.
+# Apostrophes already in front count too, or taking ours off would take the user's.
+_FORMULA = re.compile(
+    r"""(?:=|[+\-@](?:
+        [\w.+\-*/^&=<>@$:!"(]*?[A-Za-z][\w.]*\(
+      | [\d\s.+\-*/^&(]*[+\-*/^&(]\s*[A-Za-z][\w.]*\(
+      | [^|\n]{0,200}\|\s*(?:'[^'\n]*'|[^\s!']*)\s*!\s*['\w]
+    ))""",
+    re.VERBOSE,
+)
+_LOOKED_AT = 500
 
 
 def is_missing(cell: Any) -> bool:
@@ -35,12 +49,20 @@ def column_texts(frame: pd.DataFrame, column: Hashable) -> list[str]:
 
 
 def as_json(value: Any) -> str:
-    """Any value as JSON, with NumPy's types as Python's."""
+    """Any value as valid JSON, in which missing and infinite numbers are null."""
+    return json.dumps(_json_value(value), ensure_ascii=False, allow_nan=False, default=str)
 
-    def plain(other: Any) -> Any:
-        return other.tolist() if hasattr(other, "tolist") else str(other)
 
-    return json.dumps(value, ensure_ascii=False, default=plain)
+def _json_value(value: Any) -> Any:
+    if isinstance(value, str):
+        return value
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _json_value(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_json_value, value))
+    return None if is_missing(value) or (isinstance(value, float) and math.isinf(value)) else value
 
 
 def flat(cell: Any) -> Any:
@@ -51,3 +73,13 @@ def flat(cell: Any) -> Any:
 def encodable(text: str) -> str:
     """The text, with half an emoji spelt out as its escape."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def guard(cell: str) -> str:
+    """Put an apostrophe ahead of a cell that a spreadsheet would execute."""
+    return f"'{cell}" if _FORMULA.match(cell.lstrip("'").lstrip()[:_LOOKED_AT]) else cell
+
+
+def unguard(cell: str) -> str:
+    """Undo `guard`."""
+    return cell[1:] if cell.startswith("'") and guard(cell) != cell else cell

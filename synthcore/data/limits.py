@@ -8,6 +8,11 @@ MAX_INFLATION = 100
 """How many times its own size an archive may hold. Real tables come to about 5, workbooks to 20."""
 SMALL_ARCHIVE_BYTES = 32 * 1024**2
 """What any archive may hold, however small it is."""
+MAX_FILES = 1_000_000
+"""In a folder or an archive."""
+MAX_FOLDER_DEPTH = 20
+MAX_NESTING = 100
+"""Of lists and objects in JSON."""
 MAX_COLUMNS = 5_000
 MAX_ROW_CHARACTERS = 5_000_000
 """In delimited text."""

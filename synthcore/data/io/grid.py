@@ -1,5 +1,6 @@
-"""From a grid of cells to a table: which rows and columns are part of it."""
+"""From a grid of cells to a table: where it starts, its header, and its columns."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -9,23 +10,31 @@ import pandas as pd
 from attrs import define, field
 
 from synthcore.contracts import DataError
-from synthcore.data.io.headers import TOP_ROWS, locate_header
-from synthcore.data.io.tables import Scan, batched
-from synthcore.data.limits import MAX_COLUMNS
-from synthcore.data.names import numbered
+from synthcore.data.io.tables import Scan, batched, check_width
+from synthcore.data.names import is_known_name, numbered
+from synthcore.text import exact_key
 
 Row: TypeAlias = list[Any]
 Grid: TypeAlias = Callable[[], Iterable[Row]]
 """Gives all the rows from the top, each time that it is called."""
 
 _SAMPLE = 20_000
+_TOP_ROWS = 20
+"""How far down a table may start."""
+_NUMBER = re.compile(r"[-+]?\d[\d.,:/+\- tz]*(?:[ap]m)?")
+"""Also a date or a time."""
+_EXPORT_DETAIL = re.compile(
+    r"#.*|.*:|by|(?:export|generat|creat|download|print|prepar)ed(?: (?:on|at|by|from|for))?"
+    r"|(?:(?:export|report) )?(?:date|title|source|author|period|version|filters?)|report"
+)
+"""The first cell of a line such as `Exported,2026-01-01`."""
 
 
 def scan_grid(grid: Grid, header: bool | None, named: frozenset[str]) -> Scan:
     """The table in a grid, with notes on what is passed over or mended."""
     rows = _without_blanks(grid)
     width, sample = _survey(rows())
-    start, has_header = locate_header(
+    start, has_header = _locate_header(
         [list(map(_text, row)) for row in sample], width, header, named
     )
     names = [_text(cell) for cell in sample[start]] if has_header else []
@@ -57,12 +66,6 @@ def scan_grid(grid: Grid, header: bool | None, named: frozenset[str]) -> Scan:
     return Scan(body.rows, frames, tuple(note for note in notes if isinstance(note, str)))
 
 
-def check_width(columns: int) -> None:
-    """Refuse a table that is too wide."""
-    if columns > MAX_COLUMNS:
-        raise DataError(f"it has more than the limit of {MAX_COLUMNS:,} columns.")
-
-
 def _without_blanks(grid: Grid) -> Grid:
     """The grid without its blank rows, and without the fence of a Markdown code block."""
     single = all(len(row) <= 1 for row in grid())
@@ -81,13 +84,13 @@ def _survey(rows: Iterable[Row]) -> tuple[int, list[Row]]:
     widths: Counter[int] = Counter()
     sample: list[Row] = []
     step = 1
-    for position, row in enumerate(rows, -TOP_ROWS):
+    for position, row in enumerate(rows, -_TOP_ROWS):
         check_width(len(row))
         widths[len(row)] += 1
         if position % step == 0:
             sample.append(row)
-        if len(sample) == TOP_ROWS + _SAMPLE:
-            sample[TOP_ROWS:], step = sample[TOP_ROWS::2], 2 * step
+        if len(sample) == _TOP_ROWS + _SAMPLE:
+            sample[_TOP_ROWS:], step = sample[_TOP_ROWS::2], 2 * step
     if not sample:
         raise DataError("it is empty.")
     return widths.most_common(1)[0][0], sample
@@ -150,3 +153,92 @@ class _Body:
                 "the separator, or name it with --set data.separator=CHARACTER."
             )
         return False
+
+
+def _locate_header(
+    rows: list[list[str]], width: int, header: bool | None, named: frozenset[str]
+) -> tuple[int, bool]:
+    """The table's first row, and whether it is a header. `rows` are the top ones and a sample."""
+    if header is False:
+        return 0, False
+    # Only titles and export details are passed over, so no line below a full one is the header.
+    used = sum(any(i < len(row) and row[i] for row in rows) for i in range(width))
+    top_rows = rows[:_TOP_ROWS]
+    last = next((i for i, row in enumerate(top_rows) if _is_full(row, used, named)), _TOP_ROWS)
+    known = [len({cell for cell in row if is_known_name(cell, named)}) for row in top_rows]
+    most = max(known[: last + 1])
+    if most > 1 or _counts_from_zero(rows[0]):
+        return known.index(most) if most > 1 else 0, True
+    if not most and header is None:
+        _refuse_late_header(top_rows, last)
+    cells = [[exact_key(cell) for cell in row] + [""] * (width - len(row)) for row in rows]
+    columns = [Counter(filter(None, (row[i] for row in cells))) for i in range(width)]
+    top = cells[:_TOP_ROWS]
+    first_data = _first_data(top, columns, named)
+    needed = min(2, sum(bool(seen) for seen in columns))
+    candidates = [i for i in range(min(first_data, last + 1)) if sum(map(bool, top[i])) >= needed]
+    if marked := first_data < len(top) and width > 1:
+        candidates = candidates or [min(first_data, last)]
+    else:  # Nothing marks where the data starts, so nothing but a title is passed over.
+        candidates = candidates[:1] or [0]
+
+    def score(i: int) -> int:
+        if marked and i == first_data:
+            return 0
+        return 2 if known[i] else all(_may_be_name(c, width, marked) for c in top[i] if c)
+
+    best = max(reversed(candidates), key=score)
+    if header or score(best):
+        return best, True
+    # Without a header, a line with every cell in place is a row, even if its label is empty.
+    return next((i for i in range(candidates[0]) if len(rows[i]) >= width), candidates[0]), False
+
+
+def _is_full(row: list[str], used: int, named: frozenset[str]) -> bool:
+    """Whether a line fills most of the table's columns, and is no export detail."""
+    filled = [cell for cell in row if cell]
+    if len(filled) == 2 and _EXPORT_DETAIL.fullmatch(exact_key(filled[0])):
+        return used <= 2 and any(is_known_name(cell, named) for cell in filled)
+    return len(filled) > max(1, used / 2) and len(row) >= used
+
+
+def _refuse_late_header(top: list[list[str]], first_full: int) -> None:
+    """Raise if `text` and `label` stand below a line that may be a title as well as a row."""
+    for row in top[first_full + 1 :]:
+        if {"text", "label"} <= set(map(exact_key, row)):
+            raise DataError(
+                f"the line {','.join(top[first_full])[:60]!r} is as wide as the table, but stands "
+                f"above the header {','.join(row)[:60]!r}. Remove it, or move it below the header."
+            )
+
+
+def _first_data(top: list[list[str]], columns: list[Counter[str]], named: frozenset[str]) -> int:
+    """The first row that has a column's repeated value or its kind of number; else the end."""
+    repeating = [i for i, seen in enumerate(columns) if len(seen) <= 0.75 * seen.total() > 0]
+    numeric = [
+        i
+        for i, seen in enumerate(columns)
+        if sum(n for key, n in seen.items() if _NUMBER.fullmatch(key)) > 0.6 * seen.total()
+    ]
+
+    def is_data(row: list[str]) -> bool:
+        known = [is_known_name(cell, named) for cell in row[: len(columns)] if cell]
+        if known and all(known):
+            return False
+        repeated = any(columns[i][row[i]] > 1 for i in repeating)
+        return repeated or any(_NUMBER.fullmatch(row[i]) for i in numeric)
+
+    return next((i for i, row in enumerate(top) if is_data(row)), len(top))
+
+
+def _counts_from_zero(row: list[str]) -> bool:
+    """Whether a row is 0, 1, 2..., the header that pandas writes for columns without names."""
+    filled = [cell for cell in row if cell]
+    return len(filled) > 1 and filled == [str(i) for i in range(len(filled))]
+
+
+def _may_be_name(cell: str, width: int, above_data: bool) -> bool:
+    if above_data:  # Names are short. A sentence is data whose label happens to be rare.
+        return len(cell.split()) <= 3 or "?" in cell
+    # Alone on its line, a plain word could as well be a short text.
+    return bool(re.fullmatch(r"[^\W\d]\w*" if width > 1 else r"[^\W\d]\w*_\w+", cell))

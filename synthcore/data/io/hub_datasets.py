@@ -1,11 +1,14 @@
-"""Objects of Hugging Face's `datasets` library, as DataFrames."""
+"""Objects of Hugging Face's `datasets` library as DataFrames, and its class names."""
 
+from collections.abc import Mapping
 from itertools import islice
+from numbers import Integral
 from typing import Any, Protocol, TypeVar, cast
 
 import pandas as pd
 
 from synthcore.contracts import DataError
+from synthcore.data.cells import is_missing
 from synthcore.data.limits import MAX_ROWS
 
 T = TypeVar("T")
@@ -48,10 +51,33 @@ def _frame(dataset: Any) -> pd.DataFrame:
         rows = list(islice(dataset.with_format(None), MAX_ROWS + 1))
         _check_rows(len(rows))
         frame = pd.DataFrame(rows, dtype=object)
-    for column, feature in (dataset.features or {}).items():
-        if _is(feature, "ClassLabel") and column in frame:
-            # -1, the library's mark for an unlabelled row, has no name and so becomes a gap.
-            frame[column] = frame[column].map(dict(enumerate(feature.names)))
+    return with_class_names(frame, class_names(dataset.features.to_dict() if dataset.features else {}))
+
+
+def class_names(features: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The names for each column of classes, or of lists of them, from features in JSON form."""
+    found = {}
+    for column, feature in features.items():
+        # A list of classes is written as [FEATURE] or as {"feature": FEATURE}.
+        inner = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        if isinstance(inner, dict) and inner.get("_type") == "ClassLabel" and inner.get("names"):
+            found[column] = inner["names"]
+    return found
+
+
+def with_class_names(frame: pd.DataFrame, names: Mapping[str, list[str]]) -> pd.DataFrame:
+    """The frame with class numbers replaced in place. -1 marks an unlabelled row."""
+
+    def name(cell: Any, known: list[str]) -> Any:
+        if pd.api.types.is_list_like(cell):
+            return [name(code, known) for code in cell if code != -1]
+        if is_missing(cell) or cell == -1:
+            return None
+        return known[cell] if isinstance(cell, Integral) and 0 <= cell < len(known) else cell
+
+    for column in names.keys() & set(frame.columns):
+        cells = [name(cell, names[column]) for cell in frame[column].tolist()]
+        frame[column] = pd.Series(cells, frame.index, dtype=object)
     return frame
 
 

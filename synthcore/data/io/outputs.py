@@ -13,6 +13,7 @@ from attrs import frozen
 from filelock import FileLock, Timeout
 
 from synthcore.contracts import DataError
+from synthcore.data.io.sources import split_path
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -37,7 +38,8 @@ class Output:
     def _check(self, inputs: Iterable[object]) -> None:
         path, target = self.path, self.path.resolve()
         for source in inputs:
-            if isinstance(source, str | PathLike) and Path(source).resolve().is_relative_to(target):
+            is_path = isinstance(source, str | PathLike)
+            if is_path and split_path(str(source))[0].resolve().is_relative_to(target):
                 raise DataError(f"Writing {path} would replace the input {source}. Change -o.")
         if path.exists():
             self._check_existing()

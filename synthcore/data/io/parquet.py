@@ -1,5 +1,6 @@
 """Parquet files, read and written a batch at a time."""
 
+import json
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +14,7 @@ from pyarrow import parquet
 
 from synthcore.contracts import DataError
 from synthcore.data.cells import encodable, flat, is_missing
+from synthcore.data.io.hub_datasets import class_names, with_class_names
 from synthcore.data.io.tables import BATCH_ROWS, Scan
 
 _UNFIT = (pyarrow.ArrowException, OverflowError, UnicodeError, TypeError)
@@ -25,11 +27,13 @@ _NULLABLE = {pyarrow.bool_(): pd.api.types.pandas_dtype("boolean")} | {
 
 
 def scan_parquet(stream: IO[bytes]) -> Scan:
-    """The stored columns, after any named index."""
+    """The stored columns, after any named index, with any Hugging Face classes by their names."""
     with _reading():
         # Left to itself, Arrow would load a whole group of rows, which is often the whole file.
         file = parquet.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
         indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        about = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+        names = class_names(about.get("info", {}).get("features") or {})
 
     def frames(size: int) -> Iterator[pd.DataFrame]:
         with _reading():
@@ -40,16 +44,18 @@ def scan_parquet(stream: IO[bytes]) -> Scan:
                         start = own["start"] + number * size * own["step"]
                         stop = start + len(frame) * own["step"]
                         frame.index = pd.RangeIndex(start, stop, own["step"], name=own["name"])
+                frame = with_class_names(frame, names)
                 yield frame.reset_index(drop=frame.index.names == [None], allow_duplicates=True)
 
-    return Scan(file.metadata.num_rows, frames)
+    notes = tuple(f"Took the class names of {own!r} from Hugging Face's metadata." for own in names)
+    return Scan(file.metadata.num_rows, frames, notes)
 
 
 @contextmanager
 def _reading() -> Iterator[None]:
     try:
         yield
-    except (pyarrow.ArrowException, OSError, ValueError) as error:
+    except (pyarrow.ArrowException, OSError, ValueError, AttributeError) as error:
         raise DataError(f"it is not a whole Parquet file ({error}). Get a fresh copy.") from error
 
 

@@ -1,39 +1,42 @@
-"""Any supported file, or a DataFrame, as a table with its cells as they were written."""
+"""Any supported file, folder or DataFrame as a table, through the reader that recognises it."""
 
-import re
-from collections.abc import Iterator
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from logging import getLogger
 from os import PathLike
-from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 from attrs import evolve
 
-from synthcore.contracts import DataError
-from synthcore.data.io.decoding import open_text
-from synthcore.data.io.delimited import delimited_grid
-from synthcore.data.io.grid import scan_grid
+from synthcore.contracts import DataError, Reader, SynthcoreError, suggest
+from synthcore.data.io.files import File, explaining
 from synthcore.data.io.hub_datasets import HubDataset, unwrap_dataset
-from synthcore.data.io.parquet import scan_parquet
-from synthcore.data.io.records import scan_records
-from synthcore.data.io.sources import (
-    ARCHIVE_ERRORS,
-    PARQUET_MAGIC,
-    ZIP_MAGIC,
-    Content,
-    open_content,
+from synthcore.data.io.records import with_nested_columns
+from synthcore.data.io.sources import open_content, split_path
+from synthcore.data.io.tables import (
+    Scan,
+    Table,
+    batched,
+    check_bytes,
+    check_rows,
+    scan_frame,
+    scan_records,
 )
-from synthcore.data.io.tables import Scan, Table, scan_frame
-from synthcore.data.io.workbooks import workbook_grid
-from synthcore.data.limits import MAX_BYTES, MAX_ROWS
+from synthcore.data.io.workbooks import sheet_grid
 from synthcore.recipe.settings import Data
-from synthcore.text import exact_key
+from synthcore.registry.catalog import catalog
 
 Source: TypeAlias = pd.DataFrame | HubDataset | str | PathLike[str]
 
-_JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"')
-_FOREIGN_FORMATS = {b"\xd0\xcf\x11\xe0": "an old .xls or a locked workbook", b"%PDF": "a PDF"}
+PLAIN = "plain"
+"""The value of `data.format` that asks no reader."""
+
+_TABLES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".xls", ".arff")
+
+logger = getLogger("synthcore")
 
 
 def read_table(source: Source, options: Data) -> Table:
@@ -52,72 +55,116 @@ def scan_table(source: Source, options: Data, *, in_memory: bool) -> Iterator[Sc
     name = "the DataFrame" if isinstance(source, pd.DataFrame) else str(source)
 
     def frames(size: int) -> Iterator[pd.DataFrame]:
-        with _reading(name):
-            for frame in scan.frames(size):
-                if frame.columns.has_duplicates:
-                    raise DataError("two columns have the same name. Rename one.")
-                yield frame
+        with explaining(f"Cannot read {name}"):
+            yield from scan.frames(size)
 
     with ExitStack() as files:
-        with _reading(name):
+        with explaining(f"Cannot read {name}"):
             if isinstance(source, pd.DataFrame):
                 scan = scan_frame(source)
             else:
-                scan = _scan_file(open_content(Path(source), files), options, in_memory)
-            if not scan.rows or next(scan.frames(1)).empty:
+                scan = _scan_path(source, options, in_memory, files)
+            if not scan.rows or (top := next(scan.frames(1))).empty:
                 raise DataError("it has no rows of data.")
+            if top.columns.has_duplicates:
+                raise DataError("two columns have the same name. Rename one.")
             if in_memory:
-                _check_rows(scan.rows)
+                check_rows(scan.rows)
+            if scan.typed:
+                scan = with_nested_columns(scan, options)
         yield evolve(scan, frames=frames, name=name)
 
 
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
+def _scan_path(
+    source: str | PathLike[str], options: Data, in_memory: bool, files: ExitStack
+) -> Scan:
+    path, part = split_path(source)
+    options = evolve(options, sheet=part or options.sheet)
+    file = File(open_content(path, files), str(path), options, in_memory)
+    while (name := _find_reader(file)) is None and file.members:
+        file = file.member(_one_table(file), files)
+    if name is None:
+        scan = file.table()
+    else:
+        reader = catalog().readers[name]()
+        scan = evolve(_scan_rows(reader, file, files), format=name)
+        file.notes = {f"Read as {reader.title}.": None} | file.notes
+    if part and file.unused_part:
+        raise DataError(f"it has no sheets or splits. Leave out #{part}.")
+    return evolve(scan, notes=(*file.notes, *scan.notes))
+
+
+def _find_reader(file: File) -> str | None:
+    """The name of the reader that the user chose, or else of the one that recognises the file."""
+    readers, wanted = catalog().readers, file.options.format
+    if wanted == PLAIN:
+        return None
+    if wanted and wanted not in readers:
+        raise DataError(f"there is no format {wanted!r}. {suggest(wanted, [*readers, PLAIN])}")
+    if wanted and not (file.members and len(_tables(file)) == 1):
+        return wanted
+    for name in [wanted] if wanted else reversed(readers):
+        try:
+            if readers[name]().recognises(file):
+                return name
+        except SynthcoreError:
+            raise
+        except Exception as error:  # One broken plugin must not stop every file from being read.
+            logger.warning("The reader %r failed, and was passed over: %r", name, error)
+    return None
+
+
+def _tables(file: File) -> list[str]:
+    tables = [name for name in file.members if name.lower().removesuffix(".gz").endswith(_TABLES)]
+    return tables or list(file.members)
+
+
+def _one_table(file: File) -> str:
+    """The member of a folder or archive that the user named, or its only table."""
+    if len(tables := _tables(file)) == 1:
+        return tables[0]
+    if not file.unused_part:
+        raise DataError(
+            f"it must hold one table, and holds {', '.join(tables[:10])}. "
+            f"Choose one, as in {file.part_path(tables[0])!r}."
+        )
+    return file.choose(dict.fromkeys(file.members, 0), "file")
+
+
+def _scan_rows(reader: Reader, file: File, files: ExitStack) -> Scan:
+    """Run a reader once. Its rows wait on the disk, so that memory does not grow with the file."""
+    waiting = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    count, is_grid = 0, False
+    for batch in batched(_guarded(reader, file), 200):
+        pickle.dump(batch, waiting)
+        count, is_grid = count + len(batch), isinstance(batch[0], list)
+        if file.in_memory:
+            check_rows(count)
+            check_bytes(waiting.tell())
+    end = waiting.tell()
+
+    def rows() -> Iterator[Any]:
+        waiting.seek(0)
+        while waiting.tell() < end:
+            yield from pickle.load(waiting)
+
+    return file.scan_grid(sheet_grid(list(rows()))) if is_grid else scan_records(rows)
+
+
+def _guarded(reader: Reader, file: File) -> Iterator[Any]:
+    """A reader's rows. A record of an unexpected shape is reported as a fault of the file."""
     try:
-        yield
-    except (DataError, OSError, UnicodeError, *ARCHIVE_ERRORS) as error:
-        raise DataError(f"Cannot read {name}: {_cause(error)}") from error
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, ARCHIVE_ERRORS):
-        return f"the archive is damaged ({error}). Get a fresh copy."
-    if isinstance(error, OSError):
-        return f"{error.strerror or error}. Check the path."
-    if isinstance(error, UnicodeDecodeError):
-        near = error.object[max(0, error.start - 30) : error.end]
-        return f"{near!r} is not {error.encoding} text. Name the right one with --encoding."
-    if isinstance(error, UnicodeError):
-        return f"{error}. Name the right one with --encoding."
-    return str(error)
-
-
-def _check_rows(count: int) -> None:
-    if count > MAX_ROWS:
-        raise DataError(f"it has more than the limit of {MAX_ROWS:,} rows. Use a sample.")
-
-
-def _scan_file(content: Content, options: Data, in_memory: bool) -> Scan:
-    magic = content.head(4)
-    named = frozenset(map(exact_key, options.named_columns))
-    if (in_memory or magic == ZIP_MAGIC) and content.size > MAX_BYTES:
-        raise DataError(f"it holds more than the limit of {MAX_BYTES >> 30} GB. Use a sample.")
-    if all(chunk.isspace() for chunk in content.chunks()):
-        raise DataError("it is empty.")
-    if foreign := _FOREIGN_FORMATS.get(magic):
-        raise DataError(f"it is {foreign}. Save it as .xlsx or CSV.")
-    if magic == PARQUET_MAGIC or content.suffix == ".parquet":
-        return scan_parquet(content.stream)
-    if magic == ZIP_MAGIC:
-        grid, notes = workbook_grid(content.stream, options.sheet)
-        scan = scan_grid(grid, options.header, named)
-        return evolve(scan, notes=notes + scan.notes)
-    text = open_text(content, options.encoding)
-    if content.suffix in (".jsonl", ".ndjson", ".json") or _JSON_START.match(text.head(1_000)):
-        return evolve(scan_records(text), notes=text.notes)
-    if in_memory:
-        lines = sum(max(chunk.count(b"\n"), chunk.count(b"\r")) for chunk in content.chunks())
-        _check_rows(lines // 4)  # A text may span a few lines.
-    grid = delimited_grid(text, options.separator, plain=content.suffix == ".txt")
-    scan = scan_grid(grid, options.header, named)
-    return evolve(scan, notes=text.notes + scan.notes, typed=False)
+        rows: Iterable[Any] = reader.read(file)
+        kind = None
+        for row in rows:
+            kind = kind or (list if isinstance(row, list) else dict)
+            if not isinstance(row, kind):
+                raise TypeError(f"the reader gave a {type(row).__name__}, not a {kind.__name__}")
+            yield row
+    except UnicodeError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise DataError(
+            f"it starts as {reader.title}, but does not go on as one ({error!r}). Export it "
+            f"again, or read it as it stands with --set data.format={PLAIN}."
+        ) from error

@@ -1,69 +1,268 @@
-"""JSON objects, one to a line or in an array, as a table."""
+"""JSON as a table: rows in a stream or inside one document, and columns nested in rows."""
 
 import json
 import re
-from collections.abc import Iterator
-from typing import IO, Any
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from typing import IO, Any, TypeAlias
 
 import pandas as pd
+from attrs import evolve
 
-from synthcore.contracts import DataError
-from synthcore.data.io.decoding import Text
-from synthcore.data.io.grid import check_width
-from synthcore.data.io.tables import Scan, batched, scan_frame
+from synthcore.contracts import DataError, Record, split_name
+from synthcore.data.io.sources import Text
+from synthcore.data.io.tables import BATCH_ROWS, Scan, check_bytes, scan_records
+from synthcore.data.limits import MAX_NESTING
+from synthcore.data.names import LABEL_NAMES, TEXT_NAMES, is_known_name, name_rank, numbered
+from synthcore.recipe.settings import Data
+from synthcore.text import exact_key
 
-_BETWEEN_RECORDS = re.compile(r"(?:[\s,\[\]]++|```\w*)*+")
+_Chooser: TypeAlias = Callable[[Mapping[str, int], str], str]
+
+_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]]++|```\w*)*+")
 """Also the fence of a Markdown code block."""
+_BETWEEN_LISTS = re.compile(r"[\s,\]]*+")
+_STARTS_WITH_LIST = re.compile(r'(\s*\[)?\s*\[\s*["\dtfn-]')
 _BLOCK = 1 << 20
 _LONGEST_TOKEN = len("\\ud83d\\ude00")
 
 
-def scan_records(text: Text) -> Scan:
-    """A column for each key that any record has."""
-    columns: dict[str, None] = {}
-    rows, record = 0, {}
-    for record in _records(text.rewound()):
-        rows += 1
-        if record.keys() != columns.keys():
-            columns |= dict.fromkeys(record)
-            check_width(len(columns))
-    if rows == 1 and all(isinstance(cells, dict) for cells in record.values()):
-        return scan_frame(pd.DataFrame(record, dtype=object).reset_index(drop=True))  # to_json()
+def scan_json(text: Text, choose: _Chooser, options: Data) -> Scan:
+    """Rows that are objects or lists: one to a line, in an array, or inside a single object.
 
-    def frames(size: int) -> Iterator[pd.DataFrame]:
-        for batch in batched(_records(text.rewound()), size):
-            yield pd.DataFrame({k: [own.get(k) for own in batch] for k in columns}, dtype=object)
+    A single object is held in memory. If it holds several tables, `choose` picks one.
+    """
+    start = text.head(1_000)
+    lists = _STARTS_WITH_LIST.match(start)
 
-    return Scan(rows if columns else 0, frames)
+    def values() -> Iterator[Any]:
+        return _values(text.rewound(), lists)
+
+    top = list(islice(values(), 2))
+    if len(top) == 1 and lists and not lists[1]:
+        return _scan_rows(lambda: iter(top[0]), options)
+    if len(top) == 1 and not lists and (tables := _tables(top[0], options)):
+        kind = "split" if sum(map(bool, map(split_name, tables))) > 1 else "list"
+        key = "" if "" in tables else choose({k: len(rows) for k, rows in tables.items()}, kind)
+        scan = _scan_rows(lambda: iter(tables[key]), options)
+        only = key and len(tables) == 1
+        return evolve(scan, notes=(f"Took the rows under {key!r}.",) if only else ())
+    return _scan_rows(values, options)
 
 
-def _records(stream: IO[str]) -> Iterator[dict[str, Any]]:
+def _scan_rows(rows: Callable[[], Iterator[Any]], options: Data) -> Scan:
+    """Objects as they are, lists by position or under a header, and strings as texts."""
+    first, header = next(rows(), None), options.header
+    if header is None and isinstance(first, list):
+        named = frozenset(map(exact_key, options.named_columns))
+        known = [isinstance(cell, str) and is_known_name(cell, named) for cell in first]
+        header = sum(known) > 1 or known == [True]
+    names = numbered(map(str, first), "_") if header and isinstance(first, list) else []
+
+    def record(row: Any) -> Record:
+        if isinstance(row, list):
+            return {names[i] if i < len(names) else f"column_{i + 1}": c for i, c in enumerate(row)}
+        return row if isinstance(row, dict) else {"text": row}
+
+    return scan_records(lambda: map(record, islice(rows(), bool(names), None)))
+
+
+def _values(stream: IO[str], lists: re.Match[str] | None) -> Iterator[Any]:
+    """Each row in turn. `lists` is the start of a file whose rows are lists, and not objects."""
     decoder = json.JSONDecoder(strict=False)
-    text, position, lines_before, open_arrays = "", 0, 0, 0
+    between, kind = (_BETWEEN_LISTS, list) if lists else (_BETWEEN_OBJECTS, dict)
+    outer = stream.read(len(lists[1] or "")) if lists else ""
+    text, position, lines_before, open_arrays = "", 0, outer.count("\n"), outer.count("[")
 
     def fault(place: int, what: str) -> DataError:
         line = lines_before + text.count("\n", 0, place) + 1
         return DataError(f"line {line} {what}.")
 
+    too_deep = f"is nested more than the limit of {MAX_NESTING} deep. Flatten it"
     while True:
-        if gap := _BETWEEN_RECORDS.match(text, position):
+        if gap := between.match(text, position):
             open_arrays += gap[0].count("[") - gap[0].count("]")
             position = gap.end()
         try:
-            record, end = decoder.raw_decode(text, position)
+            row, end = decoder.raw_decode(text, position)
         except json.JSONDecodeError as error:
-            # A record may only be cut short by the end of the block.
+            # A row may only be cut short by the end of the block.
             cut = error.msg.startswith("Unterminated") or error.pos >= len(text) - _LONGEST_TOKEN
             if cut and (more := stream.read(max(_BLOCK, len(text) - position))):
                 lines_before += text.count("\n", 0, position)
                 text, position = text[position:] + more, 0
+                check_bytes(len(text))
                 continue
             if position == len(text) and not open_arrays:
                 return
             raise fault(error.pos, f"is not JSON ({error.msg}). Fix it") from error
-        except (RecursionError, ValueError) as error:
-            raise fault(position, "has too deep a nesting or too long a number. Fix it") from error
-        if not isinstance(record, dict):
-            raise fault(position, 'is not an object like {"text": ..., "label": ...}')
-        yield record
+        except RecursionError as error:
+            raise fault(position, too_deep) from error
+        except ValueError as error:
+            raise fault(position, "has too long a number. Put it in quotes") from error
+        if not isinstance(row, kind):
+            like = '["a text", "a label"]' if lists else '{"text": ..., "label": ...}'
+            raise fault(position, f"is not a row like {like}")
+        brackets = text.count("[", position, end) + text.count("{", position, end)
+        if brackets > MAX_NESTING and _is_too_deep(row):
+            raise fault(position, too_deep)
+        yield row
         position = end
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        inside = (c for own in level for c in (own.values() if isinstance(own, dict) else own))
+        if not (level := [cell for cell in inside if isinstance(cell, dict | list)]):
+            return False
+    return True
+
+
+def _tables(document: Record, options: Data) -> dict[str, list[Any]]:
+    """Each table's rows by its path of keys, "" for the whole. None if the document is one row."""
+    wanted = options.text_columns
+
+    def is_text(key: str) -> bool:
+        return key in wanted or name_rank(key, TEXT_NAMES) is not None
+
+    def find(value: Any, path: str) -> Iterator[tuple[str, list[Any]]]:
+        key = path.rpartition(".")[2]
+        if isinstance(value, list) and value:
+            if all(isinstance(row, dict | list) for row in value) or split_name(key):
+                yield path, value
+        elif isinstance(value, dict):
+            if rows := _pandas_rows(value, is_text) or _listed_rows(value, is_text, not path):
+                yield path, rows
+            else:
+                for name, inner in value.items():
+                    yield from find(inner, f"{path}.{name}" if path else name)
+
+    tables = dict(find(document, ""))
+    own = [p for p, cell in _leaves(document) if isinstance(cell, str) and cell]
+    own_texts = [p for p in own if p in wanted or is_text(p.rpartition(".")[2])]
+    if "" in tables or not own_texts:
+        return tables
+    if any(path in ("text", "data.text", *wanted) for path in own_texts):
+        return {}
+    # A "description" may be of the file or of one ticket. It is the file's if the rows have texts.
+    return {
+        key: rows
+        for key, rows in tables.items()
+        if not isinstance(rows[0], dict)
+        or any(is_text(path.rpartition(".")[2]) for path, _ in _leaves(rows[0]))
+    }
+
+
+def _pandas_rows(table: Record, is_text: Callable[[str], bool]) -> list[Record]:
+    """The rows in pandas' `split`, `index` or `columns` layout; none for any other object."""
+    if isinstance(names := table.get("columns"), list) and isinstance(table.get("data"), list):
+        if all(isinstance(row, list) and len(row) == len(names) for row in table["data"]):
+            names = numbered(map(str, names), "_")
+            return [dict(zip(names, row, strict=True)) for row in table["data"]]
+    inner = list(table.values())
+    if not inner or not all(isinstance(own, dict) and own for own in inner):
+        return []
+    if all(map(split_name, table)) or any(own.keys().isdisjoint(inner[0]) for own in inner):
+        return []
+
+    def evidence(keys: Record) -> tuple[bool, bool, int]:
+        """That these keys name columns, and not rows."""
+        return not all(map(str.isdecimal, keys)), any(map(is_text, keys)), -len(keys)
+
+    if len(inner) == 1 and not any(map(is_text, table)) and not "".join(table).isdecimal():
+        if any(isinstance(cell, dict | list) for cell in inner[0].values()):
+            return []  # A wrapper, such as {"result": {"rows": [...]}}.
+        if any(map(is_text, inner[0])):
+            return []  # One row, such as {"data": {"text": ...}}.
+    rows: dict[str, Record] = table
+    if evidence(table) >= evidence(inner[0]):
+        rows = {}
+        for column, cells in table.items():
+            for index, cell in cells.items():
+                rows.setdefault(index, {})[column] = cell
+    if all(map(str.isdecimal, rows)) and max(map(len, rows)) <= len(str(len(rows))):
+        return list(rows.values())
+    return [{"index": index} | row for index, row in rows.items()]
+
+
+def _listed_rows(table: Record, is_text: Callable[[str], bool], at_top: bool) -> list[Record]:
+    """The rows in a list for each column or, at the top, in a list of texts for each class."""
+    lists = {key: own for key, own in table.items() if isinstance(own, list) and own}
+    texts = {key: own for key, own in lists.items() if all(isinstance(c, str | None) for c in own)}
+    if all(map(split_name, lists)):
+        return []
+    lengths = [len(own) for key, own in texts.items() if is_text(key)]
+    is_uneven = len(set(map(len, lists.values()))) > 1
+    repeats = any(len(set(own)) <= len(own) / 2 for own in texts.values())
+    # "complaint" and "question" are as likely to be classes as to name the text.
+    has_label = any(name_rank(key, LABEL_NAMES) == 0 for key in table)
+    is_classes = is_uneven or not (lengths or repeats)
+    if at_top and len(texts) == len(table) > 1 and is_classes and not has_label:
+        return [{"text": text, "label": key} for key, own in texts.items() for text in own]
+    if not lengths and not (at_top and texts and len(lists) == len(table) and repeats):
+        return []
+    count = max(lengths or map(len, texts.values()))
+    columns = {key: own for key, own in lists.items() if len(own) == count}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _leaves(record: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each cell that is not an object, by its path of keys."""
+    for key, cell in record.items():
+        if isinstance(cell, dict) and prefix.count(".") < MAX_NESTING:
+            yield from _leaves(cell, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", cell
+
+
+def _follow(cell: Any, path: str) -> Any:
+    """The value at a dotted path of keys and list positions, or None."""
+    while path:
+        if isinstance(cell, dict) and path in cell:
+            return cell[path]
+        key, _, path = path.partition(".")
+        if isinstance(cell, dict):
+            cell = cell.get(key)
+        elif pd.api.types.is_list_like(cell) and key.isdecimal() and int(key) < len(cell):
+            cell = cell[int(key)]
+        else:
+            return None
+    return cell
+
+
+def with_nested_columns(scan: Scan, options: Data) -> Scan:
+    """The table with a column, such as `data.text`, for each nested value that is needed.
+
+    Those are the paths that the options name and, where no column has a usual name for the text
+    or the label, the nested keys that do. The columns that hold them stay as they are.
+    """
+    top = next(scan.frames(BATCH_ROWS))
+    columns = [name for name in top.columns if isinstance(name, str)]
+    nested = {
+        name: [cell for cell in top[name].tolist() if isinstance(cell, dict)]
+        for name in columns
+        if top[name].dtype == object
+    }
+    found = {p: None for n, own in nested.items() for c in own for p, _ in _leaves(c, f"{n}.")}
+    paths = [*options.named_columns, *options.extras]
+    for tiers, named in ((TEXT_NAMES, options.text), (LABEL_NAMES, options.label or options.tags)):
+        plain = (name for name in columns if not nested.get(name))
+        if not named and all(name_rank(name, tiers) is None for name in plain):
+            paths += [p for p in found if name_rank(p.rpartition(".")[2], tiers) is not None]
+    added = {}
+    for path in (path for path in paths if path not in columns):
+        for name in (name for name in nested if path.startswith(f"{name}.")):
+            rest = path[len(name) + 1 :]
+            if path in found or any(_follow(cell, rest) is not None for cell in top[name]):
+                added[path] = name, rest
+
+    def frames(size: int) -> Iterator[pd.DataFrame]:
+        for frame in scan.frames(size):
+            frame = frame.copy(deep=False)
+            for path, (name, rest) in added.items():
+                cells = [_follow(cell, rest) for cell in frame[name].tolist()]
+                frame[path] = pd.Series(cells, frame.index, dtype=object)
+            yield frame
+
+    return evolve(scan, frames=frames) if added else scan

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 from attrs import evolve, frozen
+
+from synthcore.contracts import DataError, Record
+from synthcore.data.limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS
 
 Item = TypeVar("Item")
 
@@ -17,7 +20,7 @@ class Table:
     """A table, its name for messages, and notes on how it was read.
 
     `typed` is False for delimited text, where every cell is a string. `start` counts the rows of
-    the file that come before these.
+    the file that come before these. `format` names the reader that took the file, if one did.
     """
 
     frame: pd.DataFrame
@@ -25,6 +28,7 @@ class Table:
     notes: tuple[str, ...] = ()
     typed: bool = True
     start: int = 0
+    format: str | None = None
 
 
 @frozen(eq=False)
@@ -39,11 +43,12 @@ class Scan:
     notes: tuple[str, ...] = ()
     typed: bool = True
     name: str = ""
+    format: str | None = None
 
     def batches(self, size: int) -> Iterator[Table]:
         """The rows in order, `size` at a time."""
         for number, frame in enumerate(self.frames(size)):
-            yield Table(frame, self.name, self.notes, self.typed, number * size)
+            yield Table(frame, self.name, self.notes, self.typed, number * size, self.format)
 
     def whole(self) -> Table:
         """All the rows."""
@@ -60,6 +65,56 @@ def scan_frame(frame: pd.DataFrame) -> Scan:
     """A table that is in memory already."""
     starts = range(len(frame))
     return Scan(len(frame), lambda size: (frame.iloc[i : i + size] for i in starts[::size]))
+
+
+def scan_records(records: Callable[[], Iterable[Record]]) -> Scan:
+    """A column for each key that any record has. `records()` gives them all, each time.
+
+    Tuples are chosen labels: they become lists if any in the column has several, else single cells.
+    """
+    columns: dict[str, None] = {}
+    most_chosen: dict[str, int] = {}
+    rows = 0
+    for record in records():
+        rows += 1
+        if record.keys() != columns.keys():
+            columns |= dict.fromkeys(record)
+            check_width(len(columns))
+        for name, cell in record.items():
+            if type(cell) is tuple:
+                most_chosen[name] = max(len(cell), most_chosen.get(name, 0))
+
+    def column(batch: list[Record], name: str) -> list[Any]:
+        cells = [record.get(name) for record in batch]
+        if name not in most_chosen:
+            return cells
+        if most_chosen[name] > 1:
+            return [c if c is None else list(c) if type(c) is tuple else [c] for c in cells]
+        return [next(iter(c), None) if type(c) is tuple else c for c in cells]
+
+    def frames(size: int) -> Iterator[pd.DataFrame]:
+        for batch in batched(records(), size):
+            yield pd.DataFrame({name: column(batch, name) for name in columns}, dtype=object)
+
+    return Scan(rows if columns else 0, frames)
+
+
+def check_width(columns: int) -> None:
+    """Refuse a table that is too wide."""
+    if columns > MAX_COLUMNS:
+        raise DataError(f"it has more than the limit of {MAX_COLUMNS:,} columns.")
+
+
+def check_rows(count: int) -> None:
+    """Refuse a table that is too long to hold in memory."""
+    if count > MAX_ROWS:
+        raise DataError(f"it has more than the limit of {MAX_ROWS:,} rows. Use a sample.")
+
+
+def check_bytes(size: int) -> None:
+    """Refuse content that is too large to hold in memory."""
+    if size > MAX_BYTES:
+        raise DataError(f"it holds more than the limit of {MAX_BYTES >> 30} GB. Use a sample.")
 
 
 def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:

@@ -1,5 +1,6 @@
 """xlsx workbooks, read and written. The format holds a million rows, and is read into memory."""
 
+import math
 import re
 import warnings
 import zipfile
@@ -13,7 +14,7 @@ import openpyxl
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.utils.escape import unescape
 
-from synthcore.contracts import DataError, suggest
+from synthcore.contracts import DataError
 from synthcore.data.cells import encodable, flat
 from synthcore.data.io.grid import Grid, Row
 
@@ -24,25 +25,14 @@ _EXACT_INTEGER = 10**15
 _ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def workbook_grid(stream: IO[bytes], wanted: str | None) -> tuple[Grid, tuple[str, ...]]:
-    """The named sheet, or the one that evidently has the data, with a note on which."""
-    sheets = _sheets(stream)
-    sizes = {name: len(rows) for name, rows in sheets.items()}
-    ranked = sorted(sizes, key=sizes.__getitem__, reverse=True)
-    chosen = wanted or next(iter(ranked), "")
-    if chosen not in sheets:
-        raise DataError(f"it has no sheet {chosen!r}. {suggest(chosen, sheets)}")
-    if not wanted and len(ranked) > 1 and 5 * sizes[ranked[1]] > sizes[chosen] > 0:
-        listed = ", ".join(f"{name!r} ({sizes[name]:,} rows)" for name in ranked)
-        raise DataError(f"several sheets hold data: {listed}. Choose one with --sheet.")
-    rows = sheets[chosen]
+def sheet_grid(rows: list[Row]) -> Grid:
+    """A sheet's rows, padded to one width."""
     width = max(map(len, rows), default=0)
     _check_cells(width * len(rows))
-    notes = (f"Took the sheet {chosen!r}.",) * (len(sheets) > 1)
-    return lambda: (row + [None] * (width - len(row)) for row in rows), notes
+    return lambda: (row + [None] * (width - len(row)) for row in rows)
 
 
-def _sheets(stream: IO[bytes]) -> dict[str, list[Row]]:
+def read_sheets(stream: IO[bytes]) -> dict[str, list[Row]]:
     """Each sheet's rows that hold anything, up to their last value."""
     sheets: dict[str, list[Row]] = {}
     cells = 0
@@ -98,6 +88,8 @@ def write_workbook(rows: Iterable[Row], path: Path) -> None:
 def _for_workbook(cell: Any) -> Any:
     cell = flat(cell)
     if (isinstance(cell, int) and abs(cell) >= _EXACT_INTEGER) or getattr(cell, "tzinfo", None):
+        return str(cell)
+    if isinstance(cell, float) and math.isinf(cell):  # openpyxl would leave the cell empty.
         return str(cell)
     if isinstance(cell, str):
         return _ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", encodable(cell))

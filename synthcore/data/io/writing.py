@@ -10,8 +10,7 @@ from typing import IO, Any, TypeAlias
 import pandas as pd
 
 from synthcore.contracts import DataError
-from synthcore.data.cells import as_json, flat, is_missing
-from synthcore.data.io.formulas import guard
+from synthcore.data.cells import as_json, flat, guard, is_missing
 from synthcore.data.io.outputs import Output
 from synthcore.data.io.parquet import write_parquet
 from synthcore.data.io.workbooks import check_fits, write_workbook

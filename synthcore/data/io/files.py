@@ -1,0 +1,199 @@
+"""An open file or folder as readers see it, and its table in one of the plain formats."""
+
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from itertools import islice
+from typing import IO
+
+from attrs import evolve
+
+from synthcore.contracts import DataError, Record, split_name, suggest
+from synthcore.data.cells import is_missing
+from synthcore.data.io.decoding import detect_encoding
+from synthcore.data.io.delimited import delimited_grid
+from synthcore.data.io.grid import Grid, scan_grid
+from synthcore.data.io.parquet import scan_parquet
+from synthcore.data.io.records import scan_json
+from synthcore.data.io.sources import ARCHIVE_ERRORS, PARQUET_MAGIC, ZIP_MAGIC, Content, Text
+from synthcore.data.io.tables import Scan, check_bytes, check_rows
+from synthcore.data.io.workbooks import read_sheets, sheet_grid
+from synthcore.recipe.settings import Data
+from synthcore.text import exact_key
+
+_READING_ERRORS = (DataError, OSError, UnicodeError, *ARCHIVE_ERRORS)
+_FIRST = 200
+_FIRST_CHARACTERS = 1 << 16
+_JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"')
+_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
+_FOREIGN = {
+    (0, _OFFICE_MAGIC): "an Office file. Save it as .xlsx or CSV",
+    (0, b"%PDF"): "a PDF. Save it as .xlsx or CSV",
+    (257, b"ustar"): "a tar archive. Unpack it",
+}
+
+
+@contextmanager
+def explaining(prefix: str) -> Iterator[None]:
+    """Turn a failure to read into a DataError that starts with `prefix`."""
+    try:
+        yield
+    except _READING_ERRORS as error:
+        raise DataError(f"{prefix}: {_cause(error)}") from error
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, ARCHIVE_ERRORS):
+        return f"the archive is damaged ({error}). Get a fresh copy."
+    if isinstance(error, OSError):
+        return f"{error.strerror or error}. Check the path."
+    if isinstance(error, UnicodeDecodeError):
+        near = error.object[max(0, error.start - 30) : error.end]
+        return f"{near!r} is not {error.encoding} text. Name the right one with --encoding."
+    if isinstance(error, UnicodeError):
+        return f"{error}. Name the right one with --encoding."
+    return str(error)
+
+
+class File:
+    """The core's `InputFile`; see that protocol for the methods' contracts.
+
+    `path` is for messages. If the rows are to be held `in_memory`, their size is limited.
+    """
+
+    def __init__(self, content: Content, path: str, options: Data, in_memory: bool) -> None:
+        if in_memory or content.suffix == ".xlsx":
+            check_bytes(content.size)
+        self._content, self._path = content, path
+        self.options, self.in_memory = options, in_memory
+        self.suffix = content.suffix
+        self.members: Sequence[str] = tuple(content.members)
+        self.notes: dict[str, None] = {}
+        self.unused_part = options.sheet
+        """The sheet or split that the user named, until `choose` has taken it."""
+
+    def stream(self) -> IO[bytes]:
+        check_bytes(self._content.size)  # A library may well load it whole.
+        self._content.stream.seek(0)
+        return self._content.stream
+
+    def lines(self) -> Iterator[str]:
+        return self._text.lines()
+
+    def records(self) -> Iterator[Record]:
+        for frame in self.table().frames(_FIRST):
+            names = list(frame.columns)
+            for row in frame.to_numpy(dtype=object).tolist():
+                yield {n: None if is_missing(c) else c for n, c in zip(names, row, strict=True)}
+
+    @cached_property
+    def first_lines(self) -> Sequence[str]:
+        if self._content.head(4) in (ZIP_MAGIC, PARQUET_MAGIC, _OFFICE_MAGIC):
+            return ()
+        try:
+            top = self._text.head(_FIRST_CHARACTERS)
+        except _READING_ERRORS:
+            return ()
+        lines = re.findall(r"[^\r\n]+", top)
+        whole = lines[:-1] if len(top) == _FIRST_CHARACTERS and len(lines) > 1 else lines
+        return list(islice(filter(str.strip, whole), _FIRST))
+
+    @cached_property
+    def first_records(self) -> Sequence[Record]:
+        try:
+            return list(islice(self.records(), _FIRST))
+        except _READING_ERRORS:
+            return ()
+
+    @contextmanager
+    def open(self, member: str) -> Iterator["File"]:
+        with ExitStack() as files, explaining(member):
+            yield self.member(member, files)
+
+    def member(self, name: str, files: ExitStack) -> "File":
+        """One of `members`, readable until `files` closes. It shares this file's notes."""
+        options = evolve(self.options, sheet=self.unused_part)
+        inner = File(self._content.members[name](files), self._path, options, self.in_memory)
+        inner.notes = self.notes
+        return inner
+
+    def choose(self, sizes: Mapping[str, int], kind: str) -> str:
+        ranked = sorted(sizes, key=sizes.__getitem__, reverse=True)
+        if wanted := self.options.sheet:
+            found = [name for name in sizes if name == wanted] or [
+                name for name in sizes if exact_key(wanted) in (exact_key(name), split_name(name))
+            ]
+            if len(found) != 1:
+                raise DataError(f"it has no {kind} {wanted!r}. {suggest(wanted, sizes)}")
+            ranked, self.unused_part = found, None
+        elif not ranked:
+            raise DataError("it is empty.")
+        elif len(ranked) > 1 and (kind == "split" or 5 * sizes[ranked[1]] > sizes[ranked[0]] > 0):
+            listed = ", ".join(f"{n!r}" + f" ({sizes[n]:,} rows)" * bool(sizes[n]) for n in ranked)
+            raise DataError(
+                f"several {kind}s hold data: {listed}. Choose one, as in "
+                f"{self.part_path(ranked[0])!r}, or with --{'sheet' if kind == 'sheet' else 'split'}."
+            )
+        if len(sizes) > 1:
+            self.note(f"Took the {kind} {ranked[0]!r}.")
+        return ranked[0]
+
+    def part_path(self, part: str) -> str:
+        """The path that names a sheet, split or member of this file."""
+        return f"{self._path}#{part}"
+
+    def note(self, sentence: str) -> None:
+        self.notes[sentence] = None
+
+    def table(self) -> Scan:
+        """The file as CSV, JSON, Parquet or xlsx. It is parsed once, however many readers ask."""
+        if isinstance(self._table, Exception):
+            raise self._table
+        return self._table
+
+    def scan_grid(self, grid: Grid) -> Scan:
+        """The table in rows of cells, under the user's options for the header."""
+        named = frozenset(map(exact_key, self.options.named_columns))
+        return scan_grid(grid, self.options.header, named)
+
+    @cached_property
+    def _table(self) -> Scan | Exception:
+        try:
+            return self._scan()
+        except _READING_ERRORS as error:
+            return error
+
+    def _scan(self) -> Scan:
+        content, top = self._content, self._content.head(262)
+        if all(chunk.isspace() for chunk in content.chunks()):
+            raise DataError("it is empty.")
+        for (place, magic), foreign in _FOREIGN.items():
+            if top.startswith(magic, place) and (not place or b"\0" in top):
+                raise DataError(f"it is {foreign}.")
+        if top.startswith(PARQUET_MAGIC) or self.suffix == ".parquet":
+            return scan_parquet(content.stream)
+        if top.startswith(ZIP_MAGIC):
+            sheets = read_sheets(content.stream)
+            chosen = self.choose({name: len(rows) for name, rows in sheets.items()}, "sheet")
+            return self.scan_grid(sheet_grid(sheets[chosen]))
+        text = self._text
+        if self.suffix in (".jsonl", ".ndjson", ".json") or _JSON_START.match(text.head(1_000)):
+            return scan_json(text, self.choose, self.options)
+        if self.in_memory:
+            lines = sum(max(chunk.count(b"\n"), chunk.count(b"\r")) for chunk in content.chunks())
+            check_rows(lines // 4)  # A text may span a few lines.
+        grid = delimited_grid(text, self.options.separator, plain=self.suffix == ".txt")
+        return evolve(self.scan_grid(grid), typed=False)
+
+    @cached_property
+    def _text(self) -> Text:
+        """Decoded as the user says, or as the bytes suggest. A byte that does not fit is an error."""
+        encoding = self.options.encoding or detect_encoding(self._content.chunks())
+        if not (self.options.encoding or encoding.lower().startswith(("utf", "ascii"))):
+            self.note(f"Read as {encoding}. If letters look wrong, pass --encoding.")
+        try:
+            return Text(io.TextIOWrapper(self._content.stream, encoding, newline=""))
+        except LookupError as error:
+            raise DataError(f"{error}. Name the right one with --encoding.") from error
