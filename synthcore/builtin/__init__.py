@@ -88,5 +88,12 @@ def synthcore_query_strategies() -> dict[str, type]:
 
 
 @hookimpl
+def synthcore_readers() -> dict[str, type]:
+    from synthcore.builtin.formats import READERS
+
+    return READERS
+
+
+@hookimpl
 def synthcore_search(effort: Effort, profile: Profile) -> list[Proposal | Advice]:
     return list(proposals(effort, profile))

@@ -13,7 +13,8 @@ def _one(help: str, metavar: str, *names: str) -> Any:
 
 
 Data = Annotated[
-    Path, Argument(metavar="DATA", help="CSV, TSV, JSON Lines, Parquet or xlsx; may be zipped.")
+    Path,
+    Argument(metavar="DATA", help="A table, a labelling tool's export or a folder; may be zipped."),
 ]
 OUTPUT_FILE = _one("A .csv, .tsv, .jsonl, .parquet or .xlsx file.", "FILE", "--output", "-o")
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier output.")]
@@ -59,7 +60,10 @@ Map = Annotated[
 Encoding = Annotated[
     str | None, _one("The file's encoding, if detected wrongly.", "NAME", "--encoding")
 ]
-Sheet = Annotated[str | None, _one("The sheet of a workbook.", "NAME", "--sheet")]
+Sheet = Annotated[
+    str | None,
+    _one("The sheet or split to read; or write FILE#NAME.", "NAME", "--sheet", "--split"),
+]
 Header = Annotated[
     bool | None,
     Option("--header/--no-header", help="Whether the first row has names.", show_default=False),

@@ -32,7 +32,7 @@ from synthcore.contracts.protocols import (
     Scorer,
     Step,
 )
-from synthcore.contracts.readers import InputFile, Reader, Record
+from synthcore.contracts.readers import InputFile, Reader, Record, split_name
 from synthcore.contracts.search import Advice, Effort, Profile, Proposal
 from synthcore.contracts.traits import Traits, traits
 from synthcore.contracts.values import (
@@ -100,6 +100,7 @@ __all__ = [
     "hookimpl",
     "no_progress",
     "pick_parents",
+    "split_name",
     "suggest",
     "traits",
 ]

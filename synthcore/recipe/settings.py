@@ -54,6 +54,9 @@ class Data:
     separator: str | None = None
     header: bool | None = None
     sheet: str | None = None
+    """The sheet of a workbook, or the split of a JSON file or a folder."""
+    format: str | None = None
+    """The reader to use, or "plain" for none."""
 
     @property
     def text_columns(self) -> tuple[str, ...]:

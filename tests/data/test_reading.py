@@ -168,7 +168,7 @@ def test_a_bad_file_gets_a_message_that_names_the_cause(read, name, content, cau
 
 @pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped(**{"a.csv": content})])
 def test_an_archive_is_refused_by_its_unpacked_size(read, monkeypatch, pack):
-    monkeypatch.setattr("synthcore.data.io.reading.MAX_BYTES", 10_000)
+    monkeypatch.setattr("synthcore.data.io.tables.MAX_BYTES", 10_000)
     with pytest.raises(DataError, match="limit"):
         read(pack(b"a,b\n" * 10_000))
 

@@ -6,7 +6,7 @@ import pytest
 
 from synthcore import Data
 from synthcore.contracts import DataError
-from synthcore.data.io.formulas import guard, unguard
+from synthcore.data.cells import guard, unguard
 from synthcore.data.io.outputs import Output
 from synthcore.data.io.reading import read_table
 from synthcore.data.io.writing import table_writer, write_table

@@ -52,12 +52,16 @@ class Prodigy:
             if isinstance(row.get("accept"), list):
                 given += [_options_chosen(row)] * (answer == "accept")
             elif answer in ("accept", "reject") and (row.get("label") or row.get("spans") is None):
-                verdicts[_input(row)].append((str(row.get("label") or "accept"), answer == "accept"))
+                verdicts[_input(row)].append(
+                    (str(row.get("label") or "accept"), answer == "accept")
+                )
         asked = {label for own in verdicts.values() for label, _ in own}
         only = asked.pop() if len(asked) == 1 and not any(choices.values()) else None
         if only:
             no = "reject" if only == "accept" else _negative(only)
-            file.note(f"Accepted texts are {only!r}, and the {tally.pop(REJECTED):,} rejected are {no!r}.")
+            file.note(
+                f"Accepted texts are {only!r}, and the {tally.pop(REJECTED):,} rejected are {no!r}."
+            )
         for row in file.records():
             label = None
             if (settled := choices.pop(_input(row), None)) is None:
@@ -77,7 +81,9 @@ def _input(row: Record) -> Any:
 def _options_chosen(row: Record) -> Answer:
     """The ids that were ticked, or for ids that are mere numbers, the texts that were shown."""
     shown = {own["id"]: own.get("text") for own in row.get("options") or ()}
-    return tuple(own if isinstance(own, str) else str(shown.get(own) or own) for own in row["accept"])
+    return tuple(
+        own if isinstance(own, str) else str(shown.get(own) or own) for own in row["accept"]
+    )
 
 
 def _accepted(verdicts: list[tuple[str, bool]], tally: Tally) -> list[Answer]:

@@ -29,7 +29,9 @@ class Xls:
 
         content = file.stream().read()
         try:
-            book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), ragged_rows=True)
+            book = xlrd.open_workbook(
+                file_contents=content, logfile=io.StringIO(), ragged_rows=True
+            )
         except Exception as error:  # xlrd has no error class that covers a damaged file.
             raise DataError(
                 f"it is damaged, locked, or not a workbook ({error}). Save it as .xlsx or CSV."

@@ -13,8 +13,8 @@ import clevercsv
 
 from synthcore.contracts import DataError
 from synthcore.data.cells import unguard
-from synthcore.data.io.sources import Text, too_long
 from synthcore.data.io.grid import Grid
+from synthcore.data.io.sources import Text, too_long
 from synthcore.data.limits import MAX_CLASSES, MAX_ROW_CHARACTERS
 from synthcore.data.names import is_known_name
 

@@ -132,9 +132,10 @@ class File:
             raise DataError("it is empty.")
         elif len(ranked) > 1 and (kind == "split" or 5 * sizes[ranked[1]] > sizes[ranked[0]] > 0):
             listed = ", ".join(f"{n!r}" + f" ({sizes[n]:,} rows)" * bool(sizes[n]) for n in ranked)
+            option = "--sheet" if kind == "sheet" else "--split"
             raise DataError(
                 f"several {kind}s hold data: {listed}. Choose one, as in "
-                f"{self.part_path(ranked[0])!r}, or with --{'sheet' if kind == 'sheet' else 'split'}."
+                f"{self.part_path(ranked[0])!r}, or with {option}."
             )
         if len(sizes) > 1:
             self.note(f"Took the {kind} {ranked[0]!r}.")
@@ -189,7 +190,7 @@ class File:
 
     @cached_property
     def _text(self) -> Text:
-        """Decoded as the user says, or as the bytes suggest. A byte that does not fit is an error."""
+        """Decoded as the user says, or as the bytes suggest. An unfit byte is an error."""
         encoding = self.options.encoding or detect_encoding(self._content.chunks())
         if not (self.options.encoding or encoding.lower().startswith(("utf", "ascii"))):
             self.note(f"Read as {encoding}. If letters look wrong, pass --encoding.")

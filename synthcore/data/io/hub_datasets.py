@@ -51,7 +51,9 @@ def _frame(dataset: Any) -> pd.DataFrame:
         rows = list(islice(dataset.with_format(None), MAX_ROWS + 1))
         _check_rows(len(rows))
         frame = pd.DataFrame(rows, dtype=object)
-    return with_class_names(frame, class_names(dataset.features.to_dict() if dataset.features else {}))
+    return with_class_names(
+        frame, class_names(dataset.features.to_dict() if dataset.features else {})
+    )
 
 
 def class_names(features: Mapping[str, Any]) -> dict[str, list[str]]:

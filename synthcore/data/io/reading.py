@@ -34,7 +34,18 @@ Source: TypeAlias = pd.DataFrame | HubDataset | str | PathLike[str]
 PLAIN = "plain"
 """The value of `data.format` that asks no reader."""
 
-_TABLES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".xls", ".arff")
+_TABLES = (
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".jsonl",
+    ".ndjson",
+    ".json",
+    ".parquet",
+    ".xlsx",
+    ".xls",
+    ".arff",
+)
 
 logger = getLogger("synthcore")
 
@@ -124,6 +135,7 @@ def _one_table(file: File) -> str:
     if len(tables := _tables(file)) == 1:
         return tables[0]
     if not file.unused_part:
+        tables.sort(key=lambda name: "train" not in name.lower())
         raise DataError(
             f"it must hold one table, and holds {', '.join(tables[:10])}. "
             f"Choose one, as in {file.part_path(tables[0])!r}."

@@ -156,10 +156,14 @@ def _tables(document: Record, options: Data) -> dict[str, list[Any]]:
 
 def _pandas_rows(table: Record, is_text: Callable[[str], bool]) -> list[Record]:
     """The rows in pandas' `split`, `index` or `columns` layout; none for any other object."""
-    if isinstance(names := table.get("columns"), list) and isinstance(table.get("data"), list):
-        if all(isinstance(row, list) and len(row) == len(names) for row in table["data"]):
-            names = numbered(map(str, names), "_")
-            return [dict(zip(names, row, strict=True)) for row in table["data"]]
+    names, data = table.get("columns"), table.get("data")
+    if (
+        isinstance(names, list)
+        and isinstance(data, list)
+        and all(isinstance(row, list) and len(row) == len(names) for row in data)
+    ):
+        names = numbered(map(str, names), "_")
+        return [dict(zip(names, row, strict=True)) for row in data]
     inner = list(table.values())
     if not inner or not all(isinstance(own, dict) and own for own in inner):
         return []

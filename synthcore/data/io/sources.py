@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import posixpath
 import shutil
 import tempfile
 import zipfile
@@ -209,6 +210,6 @@ def _gather(members: dict[str, _Opener], size: int) -> Content:
     """The members in order, less the outer folders that all share, as zipping a folder adds."""
     if not members:
         raise DataError("it holds no files.")
-    shared = os.path.commonprefix(list(members)).partition("=")[0]  # NAME=VALUE/ is data.
-    start = shared.rfind("/") + 1
+    shared = posixpath.commonpath([posixpath.dirname(name) for name in members])
+    start = f"{shared}/".partition("=")[0].rfind("/") + 1 if shared else 0  # NAME=VALUE/ is data.
     return Content(io.BytesIO(), "", size, {n[start:]: members[n] for n in sorted(members)})
