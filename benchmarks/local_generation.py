@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 from synthcore_huggingface import Local
-from synthcore_huggingface.loading import load
+from synthcore_huggingface.models import load
 from transformers import AutoModelForCausalLM
 
 from synthcore.builtin.prompted import Paraphrase

@@ -16,7 +16,7 @@ from synthcore.recipe.recipe import Recipe
 from synthcore.recipe.settings import Data
 from synthcore.text.language import mostly_foreign
 
-_READ_BY_ENCODERS = 1_200
+_READ_BY_ENCODERS = 16_000
 """About this many characters of a text."""
 
 

@@ -31,7 +31,7 @@ class Profile:
     """The number of rows in each class, or with each tag."""
     rows: int = Factory(lambda self: sum(self.sizes), takes_self=True)
     characters: int = 0
-    """In all rows, counting each text up to the 1,200 or so that an encoder reads at once."""
+    """In all rows, counting each text up to the 16,000 or so that an encoder reads."""
     english: bool = True
     """False if over a fifth of the texts are clearly in another language."""
     pool: int = 0

@@ -1,12 +1,10 @@
 """Hugging Face models, run in this process. Importing this loads no numerical library."""
 
 from synthcore.contracts import Advice, Effort, Profile, Proposal, hookimpl
-from synthcore_huggingface.contrastive import Contrastive
-from synthcore_huggingface.encoders import Sentence, Transformer
+from synthcore_huggingface.encoders import Contrastive, Layers, Sentence, Transformer
 from synthcore_huggingface.entailment import Entailment
 from synthcore_huggingface.fill_mask import FillMask
 from synthcore_huggingface.finetuned import Finetuned
-from synthcore_huggingface.layers import Layers
 from synthcore_huggingface.local import Local
 from synthcore_huggingface.pretrained import Pretrained
 from synthcore_huggingface.search import proposals

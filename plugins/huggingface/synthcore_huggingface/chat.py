@@ -9,8 +9,8 @@ from transformers import AutoModelForCausalLM
 from synthcore.contracts import Completion, Failure, Reply, Request, ResourceError
 from synthcore.llm import request_seed
 from synthcore_huggingface.decoding import Continuation, Decoder, Job
-from synthcore_huggingface.loading import load
 from synthcore_huggingface.local import Local
+from synthcore_huggingface.models import load
 from synthcore_huggingface.prefill import Tokens
 
 

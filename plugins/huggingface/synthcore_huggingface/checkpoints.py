@@ -1,20 +1,23 @@
-"""Tying a model's name to one version of its files. A run served from the cache needs no torch."""
+"""Tying a model's name to one version of its files. Nothing here imports torch."""
 
 import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import evolve, frozen
 
 from synthcore.contracts import DataError, ResourceError
-from synthcore.neural import Precision, fetching, pick_device
+from synthcore.neural import Precision, fetching, pick_device, pick_dtype
+
+if TYPE_CHECKING:
+    import torch
 
 _FILE = "checkpoint.json"
-_FORMAT = 1
+_FORMAT = 2
 _MODEL_FILES = {".json", ".safetensors", ".txt", ".model", ".jinja"}
 
 
@@ -25,28 +28,48 @@ class Checkpoint:
     name: str
     version: str
     device: str
-    precision: Precision
+    precision: Precision | Literal["int8"]
 
     @property
     def folder(self) -> Path | None:
         return _as_folder(self.name)
 
     def check(self) -> None:
-        if self.device != "auto":
+        if self.device not in ("auto", "cpu"):
             pick_device(self.device)
+
+    def dtype(self) -> "torch.dtype":
+        """The type that torch runs it in on this machine."""
+        precision = "fp32" if self.precision == "int8" else self.precision
+        return pick_dtype(pick_device(self.device), precision)
+
+    def file(self, name: str) -> Path | None:
+        """One of the model's files, downloaded if need be. None if it cannot be had."""
+        if folder := self.folder:
+            return folder / name if (folder / name).is_file() else None
+        return _hub_file(self.name, self.version, name)
+
+    def require(self, name: str) -> Path:
+        """As `file`, but a missing one is a ResourceError."""
+        if not (path := self.file(name)):
+            raise ResourceError(
+                f"Cannot find {name} of the model {self.name!r}. Check your connection, or "
+                f"fetch it with `hf download {self.name} --revision {self.version}`."
+            )
+        return path
+
+    def json(self, name: str) -> Any:
+        """The content of one of the model's JSON files, or an empty dict if there is none."""
+        path = self.require(name) if name == "config.json" else self.file(name)
+        try:
+            return json.loads(path.read_bytes()) if path else {}
+        except ValueError as error:
+            raise ResourceError(f"{path} is damaged: {error}. Fetch the model again.") from error
 
     def labels(self) -> list[str]:
         """A classifier's labels, in the order of its outputs."""
-        from huggingface_hub import hf_hub_download
-
-        with opening(self.name):
-            if self.folder:
-                path = self.folder / "config.json"
-            else:
-                path = Path(hf_hub_download(self.name, "config.json", revision=self.version))
-            config = json.loads(path.read_text(encoding="utf-8"))
         # transformers leaves its two default labels out of the file.
-        names = config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}
+        names = self.json("config.json").get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}
         return [str(names[code]) for code in sorted(names, key=int)]
 
     def save(self, folder: Path, **details: object) -> None:
@@ -59,7 +82,8 @@ class Checkpoint:
         path = folder / _FILE
         try:
             record = json.loads(path.read_text(encoding="utf-8"))
-            if record["format"] != _FORMAT or not re.fullmatch("[0-9a-f]{40,}", record["version"]):
+            known = record["format"] in (1, _FORMAT)
+            if not known or not re.fullmatch("[0-9a-f]{40,}", record["version"]):
                 raise ValueError("its format is unknown")
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise DataError(f"Cannot read {path}: {error}. Train the model again.") from error
@@ -68,7 +92,23 @@ class Checkpoint:
                 f"The files in {self.name!r} have changed since this model was trained on them. "
                 "Put the earlier ones back, or train again."
             )
+        if record["format"] == 1:
+            record |= {"int8": False, "max_pieces": 1}
         return evolve(self, version=record["version"]), record
+
+
+@lru_cache(maxsize=128)
+def _hub_file(model: str, version: str, name: str) -> Path | None:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import EntryNotFoundError
+
+    if (cached := try_to_load_from_cache(model, name, revision=version)) is not None:
+        return Path(cached) if isinstance(cached, str) else None
+    with opening(model):
+        try:
+            return Path(hf_hub_download(model, name, revision=version))
+        except EntryNotFoundError:
+            return None
 
 
 @contextmanager

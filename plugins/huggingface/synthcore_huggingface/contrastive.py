@@ -1,35 +1,99 @@
-"""The encoder `contrastive`."""
+"""Tuning an encoder with the supervised contrastive loss."""
 
-from __future__ import annotations
-
+import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar
 
-from attrs import frozen
+import numpy as np
+import torch
+from attrs import evolve, frozen
+from transformers import AutoModel
 
-from synthcore.contracts import Context, FittedEncoder, Rows
-from synthcore_huggingface.layers import LayerOptions
-from synthcore_huggingface.options import count_option, model_option, share_option
-from synthcore_huggingface.standardising import Standardised
+from synthcore.contracts import Context, Floats, Rows
+from synthcore.neural import seeded
+from synthcore.onnx.reading import Reading, Readout, in_order
+from synthcore_huggingface.checkpoints import Checkpoint
+from synthcore_huggingface.inference import TorchRunner
+from synthcore_huggingface.models import Loaded, load_fresh, train
+
+TUNED = "tuned"
+"""The folder of the tuned weights."""
+_READING = "reading.json"
+_TEMPERATURE = 0.1
 
 
-@frozen(kw_only=True)
-class Contrastive(LayerOptions):
-    """`layers`, after tuning the model to draw the texts of each class together."""
+@frozen(eq=False)
+class Tuned:
+    """A model of its own, so its vectors are never cached."""
 
-    slow: ClassVar[bool] = True
+    loaded: Loaded
+    readout: Readout
+    reading: Reading
 
-    model: str = model_option("intfloat/e5-small-v2", "An encoder")
-    steps: int = count_option(40, "Batches to tune on.")
-    batch_size: int = count_option(24, "Texts in a batch, shared evenly among classes.", least=4)
-    learning_rate: float = share_option(5e-5, "AdamW's peak rate.")
+    @classmethod
+    def load(cls, checkpoint: Checkpoint, readout: Readout, reading: Reading) -> "Tuned":
+        # A model that was saved without this file read one piece.
+        saved = checkpoint.json(_READING) or {"max_pieces": 1}
+        return cls(load_fresh(checkpoint, AutoModel), readout, evolve(reading, **saved))
 
-    def fit(self, rows: Rows, context: Context) -> FittedEncoder:
-        from synthcore_huggingface.contrasting import tune
+    def encode(self, texts: Sequence[str], context: Context) -> Floats:
+        # Only a vector shows how wide the empty result is.
+        batches = self.reading.read(TorchRunner(self.loaded, self.readout), list(texts) or ["text"])
+        with context.progress("Embedding texts", len(texts) or 1) as advance:
+            return in_order(batches, advance)[: len(texts)]
 
-        return Standardised.fit(tune(self, rows, context), rows.texts, context)
+    def save(self, folder: Path) -> None:
+        self.loaded.save(folder / TUNED)
+        reading = {"prefix": self.reading.prefix, "max_pieces": self.reading.max_pieces}
+        (folder / TUNED / _READING).write_text(json.dumps(reading), encoding="utf-8")
 
-    def load(self, folder: Path) -> FittedEncoder:
-        from synthcore_huggingface.contrasting import Tuned
 
-        return Standardised.load(Tuned.load(self, folder), folder)
+def tune(
+    checkpoint: Checkpoint,
+    reading: Reading,
+    rows: Rows,
+    steps: int,
+    batch_size: int,
+    learning_rate: float,
+    context: Context,
+) -> Loaded:
+    """Tune a fresh copy of the model, on the first piece of each text."""
+    # Small updates vanish in bf16 weights, so only the arithmetic is halved while training.
+    with seeded(context.rng):
+        loaded = load_fresh(evolve(checkpoint, precision="fp32"), AutoModel)
+    model, dtype = loaded.model, checkpoint.dtype()
+    model.get_input_embeddings().requires_grad_(False)
+    by_class = [rows.positions(label) for label in sorted(set(rows.labels))]
+    batches = [_draw(by_class, batch_size, context.rng) for _ in range(steps)]
+
+    def loss_of(batch: tuple[list[int], list[int]]) -> torch.Tensor:
+        positions, codes = batch
+        texts = [reading.prefix + rows.texts[i] for i in positions]
+        inputs = loaded.tokenize(texts, limit=reading.max_tokens, padding=True)
+        tensors = {name: loaded.tensor(values) for name, values in inputs.items()}
+        with torch.autocast(model.device.type, dtype, enabled=dtype != torch.float32):
+            states = model(**tensors).last_hidden_state
+        sums = (states.float() * tensors["attention_mask"][..., None]).sum(1)
+        return _loss(torch.nn.functional.normalize(sums), loaded.tensor(codes))
+
+    losses = train(model, batches, loss_of, learning_rate, "Tuning the encoder", context)
+    context.record("contrastive_loss", losses)
+    model.to(dtype)
+    return loaded
+
+
+def _draw(
+    by_class: list[list[int]], size: int, rng: np.random.Generator
+) -> tuple[list[int], list[int]]:
+    """Rows and their classes: as many of each class, and at least two, to make a pair."""
+    codes = rng.permutation(len(by_class))[: size // 2].tolist()
+    each = size // len(codes)
+    drawn = [rng.choice(by_class[code], each, replace=len(by_class[code]) < each) for code in codes]
+    return np.concatenate(drawn).tolist(), np.repeat(codes, each).tolist()
+
+
+def _loss(vectors: torch.Tensor, codes: torch.Tensor) -> torch.Tensor:
+    """How badly each text picks those of its own class out of the batch."""
+    itself = torch.eye(len(codes), dtype=torch.bool, device=codes.device)
+    logs = (vectors @ vectors.T / _TEMPERATURE).masked_fill(itself, -torch.inf).log_softmax(1)
+    return -logs[(codes[:, None] == codes) & ~itself].mean()

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from attrs import frozen
 
-from synthcore_huggingface.loading import Loaded
+from synthcore_huggingface.models import Loaded
 from synthcore_huggingface.prefill import Tokens, prefill
 
 _NOISE_SIZE = 2**20

@@ -1,114 +1,193 @@
-"""The encoders `sentence` and `transformer`."""
+"""The encoders `sentence`, `transformer`, `layers` and `contrastive`."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
 from pathlib import Path
-from threading import RLock
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
-from attrs import field, frozen
-from attrs.validators import in_
+from attrs import evolve, field, frozen
+from attrs.validators import in_, optional
 
-from synthcore.contracts import Context, FittedEncoder, Floats, Rows
+from synthcore.contracts import Context, FittedEncoder, Rows
+from synthcore.onnx.reading import Reading, Readout
 from synthcore_huggingface.checkpoints import Checkpoint
-from synthcore_huggingface.options import ModelOptions, count_option, model_option
+from synthcore_huggingface.options import (
+    FrozenOptions,
+    ModelOptions,
+    count_option,
+    model_option,
+    pieces_option,
+    share_option,
+    tokens_option,
+)
+from synthcore_huggingface.standardising import Standardised
 
-if TYPE_CHECKING:
-    from synthcore_huggingface.vector_cache import Batches
+_POOLINGS = {
+    "mean": "mean",
+    "mean_tokens": "mean",
+    "cls": "first",
+    "cls_token": "first",
+    "lasttoken": "last",
+}
+_NO_LIMIT = 10**6
 
-TURN = RLock()
-"""Folds share one model and tokenizer, so they take turns, and embed each text once."""
+
+def _prefix_option() -> Any:
+    summary = "Put ahead of each text. Unset: the model's own prompt, such as E5's 'query: '."
+    return field(default=None, metadata={"help": summary})
+
+
+def _count_option() -> Any:
+    return count_option(4, "Layers to read, evenly spaced from the last to the middle.")
+
+
+def _prefix(checkpoint: Checkpoint, given: str | None) -> str:
+    """`given`, or else the prompt that the model's makers use for classification."""
+    if given is not None:
+        return given
+    settings = checkpoint.json("config_sentence_transformers.json")
+    prompts = {name.casefold(): text for name, text in (settings.get("prompts") or {}).items()}
+    for name in ("classification", settings.get("default_prompt_name") or ""):
+        if prompts.get(name.casefold()):
+            return str(prompts[name.casefold()])
+    # E5 models state their prompt only in their model cards.
+    words = re.split(r"[-_]", Path(checkpoint.name).name.casefold())
+    return "query: " if "e5" in words and "instruct" not in words else ""
+
+
+def _pooling(checkpoint: Checkpoint) -> str | None:
+    """The model's own pooling, if it states one of `Readout`'s."""
+    settings = checkpoint.json("1_Pooling/config.json")
+    flagged = [name.removeprefix("pooling_mode_") for name, on in settings.items() if on is True]
+    modes = [mode for mode in flagged if mode != "include_prompt"] or [settings.get("pooling_mode")]
+    return _POOLINGS.get(str(modes[0])) if len(modes) == 1 else None
 
 
 @frozen(kw_only=True)
-class FrozenEncoder(ModelOptions):
-    """A model whose weights never change, so its vectors serve every fold."""
-
-    thread_safe: ClassVar[bool] = True
-
-    def fit(self, rows: Rows, context: Context) -> FittedEncoder:
-        return self.embedder()
-
-    def load(self, folder: Path) -> FittedEncoder:
-        return self.embedder(folder)
-
-    def embedder(self, saved: Path | None = None) -> Embedder:
-        """At the model's present version, or at the one that a saved folder records."""
-        with TURN:
-            checkpoint = self.checkpoint()
-        return Embedder(self, checkpoint.as_saved(saved)[0] if saved else checkpoint)
-
-    def settings(self) -> tuple[object, ...]:
-        """The options that change a vector."""
-        raise NotImplementedError
-
-    def embed(self, checkpoint: Checkpoint, texts: list[str]) -> Batches:
-        raise NotImplementedError
-
-
-@frozen(kw_only=True)
-class Sentence(FrozenEncoder):
+class Sentence(FrozenOptions):
     """Sentence embeddings from a sentence-transformers model, cached on disk."""
 
     model: str = model_option("sentence-transformers/all-MiniLM-L6-v2", "A sentence encoder")
-    prefix: str = field(
-        default="", metadata={"help": "Put ahead of each text; E5 models expect 'query: '."}
-    )
+    prefix: str | None = _prefix_option()
 
-    def settings(self) -> tuple[object, ...]:
-        return "sentence", self.prefix
+    def fit(self, rows: Rows, context: Context) -> FittedEncoder:
+        return self.frozen_model()
 
-    def embed(self, checkpoint: Checkpoint, texts: list[str]) -> Batches:
-        from synthcore_huggingface.inference import sentence_vectors
+    def load(self, folder: Path) -> FittedEncoder:
+        return self.saved_model(folder)[0]
 
-        return sentence_vectors(checkpoint, [self.prefix + text for text in texts])
+    def describe(self, checkpoint: Checkpoint) -> tuple[Readout, Reading]:
+        settings = checkpoint.json("sentence_bert_config.json")
+        modules = [one["type"].rpartition(".")[2] for one in checkpoint.json("modules.json")]
+        # sentence-transformers adds a default prompt itself, after which ours would be a second.
+        prompted = checkpoint.json("config_sentence_transformers.json").get("default_prompt_name")
+        prefix = _prefix(checkpoint, (self.prefix or "") if prompted else self.prefix)
+        pooling = _pooling(checkpoint) if modules else "mean"
+        plain = set(modules) <= {"Transformer", "Pooling", "Normalize"} and not (
+            prompted
+            or settings.get("do_lower_case")
+            or (prefix and checkpoint.json("1_Pooling/config.json").get("include_prompt") is False)
+        )
+        limit = settings.get("max_seq_length") or checkpoint.json("tokenizer_config.json").get(
+            "model_max_length", _NO_LIMIT
+        )
+        return (
+            Readout("sentence", pooling=pooling) if plain and pooling else Readout("modules"),
+            Reading(
+                prefix=prefix, max_tokens=int(limit), max_pieces=self.max_pieces, normalize=True
+            ),
+        )
 
 
 @frozen(kw_only=True)
-class Transformer(FrozenEncoder):
+class Transformer(FrozenOptions):
     """The pooled last layer of DistilBERT or any other encoder, cached on disk."""
 
     model: str = model_option("distilbert/distilbert-base-uncased", "An encoder")
-    pooling: Literal["mean", "first"] = field(
-        default="mean",
-        validator=in_(("mean", "first")),
-        metadata={"help": "The mean of all tokens' states, or the first token's (CLS)."},
+    prefix: str | None = _prefix_option()
+    pooling: Literal["mean", "first", "last"] | None = field(
+        default=None,
+        validator=optional(in_(("mean", "first", "last"))),
+        metadata={"help": "The mean of all tokens' states, or one's. Unset: the model's own."},
     )
     normalize: bool = field(default=True, metadata={"help": "Scale each vector to length 1."})
-    max_tokens: int = count_option(256, "Tokens read from the start of a text.", least=8)
+    max_tokens: int = tokens_option(256)
 
-    def settings(self) -> tuple[object, ...]:
-        return "transformer", self.pooling, self.normalize, self.max_tokens
+    def fit(self, rows: Rows, context: Context) -> FittedEncoder:
+        return self.frozen_model()
 
-    def embed(self, checkpoint: Checkpoint, texts: list[str]) -> Batches:
-        from synthcore_huggingface.inference import pooled_vectors
+    def load(self, folder: Path) -> FittedEncoder:
+        return self.saved_model(folder)[0]
 
-        return pooled_vectors(checkpoint, texts, self.pooling, self.normalize, self.max_tokens)
+    def describe(self, checkpoint: Checkpoint) -> tuple[Readout, Reading]:
+        return Readout(pooling=self.pooling or _pooling(checkpoint) or "mean"), Reading(
+            prefix=_prefix(checkpoint, self.prefix),
+            max_tokens=self.max_tokens,
+            max_pieces=self.max_pieces,
+            normalize=self.normalize,
+        )
 
 
-@frozen
-class Embedder:
-    """An encoder tied to one version of its model."""
+@frozen(kw_only=True)
+class Layers(FrozenOptions):
+    """Several layers of an encoder, each pooled over its tokens, and standardised.
 
-    encoder: FrozenEncoder
-    checkpoint: Checkpoint
+    The last layer keeps what a model was trained for, such as the topic. Tone, sentiment and style
+    are clearer further down.
+    """
 
-    def encode(self, texts: Sequence[str], context: Context) -> Floats:
-        from synthcore_huggingface.vector_cache import cached_vectors
+    model: str = model_option("intfloat/e5-base-v2", "An encoder")
+    prefix: str | None = _prefix_option()
+    count: int = _count_option()
+    max_tokens: int = tokens_option(256)
 
-        if not len(texts):
-            # Only a vector shows how wide the empty result is.
-            return self.encode(["text"], context)[:0]
-        with TURN:
-            return cached_vectors(
-                texts,
-                lambda unseen: self.encoder.embed(self.checkpoint, unseen),
-                checkpoint=self.checkpoint,
-                settings=self.encoder.settings(),
-                activity="Embedding texts",
-                context=context,
-            )
+    def fit(self, rows: Rows, context: Context) -> FittedEncoder:
+        return Standardised.fit(self.frozen_model(), rows.texts, context)
 
-    def save(self, folder: Path) -> None:
-        self.checkpoint.save(folder)
+    def load(self, folder: Path) -> FittedEncoder:
+        return Standardised.load(self.saved_model(folder)[0], folder)
+
+    def describe(self, checkpoint: Checkpoint) -> tuple[Readout, Reading]:
+        return Readout("layers", self.count, _pooling(checkpoint) or "mean"), Reading(
+            prefix=_prefix(checkpoint, self.prefix),
+            max_tokens=self.max_tokens,
+            max_pieces=self.max_pieces,
+        )
+
+
+@frozen(kw_only=True)
+class Contrastive(ModelOptions):
+    """`layers`, after tuning the model to draw the texts of each class together."""
+
+    slow: ClassVar[bool] = True
+
+    model: str = model_option("intfloat/e5-small-v2", "An encoder")
+    prefix: str | None = _prefix_option()
+    count: int = _count_option()
+    max_tokens: int = tokens_option(256)
+    max_pieces: int = pieces_option()
+    steps: int = count_option(40, "Batches to tune on.")
+    batch_size: int = count_option(24, "Texts in a batch, shared evenly among classes.", least=4)
+    learning_rate: float = share_option(5e-5, "AdamW's peak rate.")
+
+    def fit(self, rows: Rows, context: Context) -> FittedEncoder:
+        from synthcore_huggingface.contrastive import Tuned, tune
+
+        checkpoint = self.checkpoint()
+        reading = self._reading(_prefix(checkpoint, self.prefix))
+        loaded = tune(
+            checkpoint, reading, rows, self.steps, self.batch_size, self.learning_rate, context
+        )
+        tuned = Tuned(loaded, Readout(count=self.count), reading)
+        return Standardised.fit(tuned, rows.texts, context)
+
+    def load(self, folder: Path) -> FittedEncoder:
+        from synthcore_huggingface.contrastive import TUNED, Tuned
+
+        checkpoint = evolve(self, model=str((folder / TUNED).resolve())).checkpoint()
+        tuned = Tuned.load(checkpoint, Readout(count=self.count), self._reading(self.prefix or ""))
+        return Standardised.load(tuned, folder)
+
+    def _reading(self, prefix: str) -> Reading:
+        return Reading(prefix=prefix, max_tokens=self.max_tokens, max_pieces=self.max_pieces)

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from attrs import field, frozen
 from attrs.validators import in_
 
 from synthcore.contracts import Candidates, Context, Floats, RecipeError, Rows
+from synthcore.onnx.reading import Batches
 from synthcore_huggingface.checkpoints import Checkpoint
+from synthcore_huggingface.frozen import cached_vectors
 from synthcore_huggingface.options import ModelOptions, count_option, model_option
-
-if TYPE_CHECKING:
-    from synthcore_huggingface.vector_cache import Batches
 
 
 @frozen(kw_only=True)
@@ -55,8 +54,16 @@ class Entailment(ModelOptions):
     def entails(self, pairs: Sequence[tuple[str, str]], context: Context) -> Floats:
         """For each pair, the probability that the second text follows from the first."""
         checkpoint = self.checkpoint()
-        code = entailment_code(checkpoint)
-        return pair_chances(checkpoint, pairs, self.max_tokens, context)[:, code]
+
+        def infer(unseen: list[tuple[str, str]]) -> Batches:
+            from synthcore_huggingface.inference import classifier
+
+            premises, claims = map(list, zip(*unseen, strict=True))
+            return classifier(checkpoint).run_pairs(premises, claims, self.max_tokens)
+
+        code, settings = entailment_code(checkpoint), ("entailment", self.max_tokens)
+        found = cached_vectors(pairs, infer, checkpoint, settings, "Checking entailment", context)
+        return found[:, code]
 
 
 def entailment_code(checkpoint: Checkpoint) -> int:
@@ -68,26 +75,4 @@ def entailment_code(checkpoint: Checkpoint) -> int:
     raise RecipeError(
         f"The model {checkpoint.name!r} has no label 'entailment', only {', '.join(labels)}. "
         "Name one that was trained for natural language inference."
-    )
-
-
-def pair_chances(
-    checkpoint: Checkpoint, pairs: Sequence[tuple[str, str]], limit: int, context: Context
-) -> Floats:
-    """An NLI model's probability of each of its labels, for premises and claims."""
-    from synthcore_huggingface.vector_cache import cached_vectors
-
-    def infer(unseen: list[tuple[str, str]]) -> Batches:
-        from synthcore_huggingface.inference import class_probabilities
-
-        premises, claims = map(list, zip(*unseen, strict=True))
-        return class_probabilities(checkpoint, premises, claims, limit)
-
-    return cached_vectors(
-        pairs,
-        infer,
-        checkpoint=checkpoint,
-        settings=("entailment", limit),
-        activity="Checking entailment",
-        context=context,
     )

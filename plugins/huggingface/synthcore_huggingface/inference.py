@@ -1,113 +1,118 @@
-"""Running encoder models on batches that have no padding.
+"""Running encoder models in torch: on GPUs, and for architectures that have no int8 graph."""
 
-Padding is wasted work, and in bf16 it makes a text's result depend on the texts beside it.
-"""
-
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
 import torch
+from attrs import frozen
 from transformers import AutoModel, AutoModelForSequenceClassification
 
-from synthcore.contracts import Floats
 from synthcore.neural import pick_device
+from synthcore.onnx.reading import Batches, Readout, Runner, equal_length_batches
 from synthcore_huggingface.checkpoints import Checkpoint
-from synthcore_huggingface.loading import Loaded, load, quietly, source, weight_options
-from synthcore_huggingface.vector_cache import Batches
+from synthcore_huggingface.models import Loaded, load, quietly, source, weight_options
 
 _TOKENS_PER_BATCH = 2048
 
 
-def equal_length_batches(lengths: Sequence[int]) -> Iterator[list[int]]:
-    """Batches of positions whose lengths are the same, from the longest down."""
-    groups = defaultdict(list)
-    for position, length in enumerate(lengths):
-        groups[length].append(position)
-    for length, positions in sorted(groups.items(), reverse=True):
-        size = max(1, _TOKENS_PER_BATCH // max(1, length))
-        for start in range(0, len(positions), size):
-            yield positions[start : start + size]
-
-
-def sentence_vectors(checkpoint: Checkpoint, texts: list[str]) -> Batches:
-    """Embeddings of length 1 from a sentence-transformers model."""
-    model = _sentence_model(checkpoint)
-    lengths = [model.preprocess([text])["input_ids"].numel() for text in texts]
-    for batch in equal_length_batches(lengths):
-        vectors = model.encode(
-            [texts[position] for position in batch],
-            batch_size=len(batch),
-            convert_to_tensor=True,
-            show_progress_bar=False,
-        )
-        yield batch, _to_numpy(torch.nn.functional.normalize(vectors.float()))
-
-
-def pooled_vectors(
-    checkpoint: Checkpoint, texts: list[str], pooling: str, normalize: bool, limit: int
-) -> Batches:
-    """The last layer of any encoder, as the mean over its tokens or as the first one."""
-
-    def pool(output: Any) -> torch.Tensor:
-        states = output.last_hidden_state.float()
-        pooled = states.mean(1) if pooling == "mean" else states[:, 0]
-        return torch.nn.functional.normalize(pooled) if normalize else pooled
-
-    loaded = encoder_of(checkpoint)
-    return _run(loaded, loaded.tokenize(texts, limit=limit), pool)
-
-
-def layer_means(loaded: Loaded, texts: list[str], count: int, limit: int) -> Batches:
-    """The mean state of up to `count` layers, from the middle one to the last, side by side."""
-
-    def pool(output: Any) -> torch.Tensor:
-        last = len(output.hidden_states) - 1
-        picked = sorted(set(torch.linspace(last, last / 2, count).ceil().int().tolist()))
-        return torch.cat([output.hidden_states[i].float().mean(1) for i in picked], dim=1)
-
-    return _run(loaded, loaded.tokenize(texts, limit=limit), pool, output_hidden_states=True)
-
-
-def encoder_of(checkpoint: Checkpoint) -> Loaded:
-    """The model, or its encoder if it also has a decoder."""
+def runner_for(checkpoint: Checkpoint, readout: Readout) -> Runner:
+    """The shared model that gives `readout`."""
+    if readout.kind in ("sentence", "modules"):
+        return _sentence_runner(checkpoint)
+    if readout.kind == "labels":
+        return classifier(checkpoint)
     loaded = load(checkpoint, AutoModel)
     if loaded.model.config.is_encoder_decoder:
-        return Loaded(loaded.model.get_encoder(), loaded.tokenizer)
-    return loaded
+        loaded = Loaded(loaded.model.get_encoder(), loaded.tokenizer)
+    return TorchRunner(loaded, readout)
 
 
-def class_probabilities(
-    checkpoint: Checkpoint, texts: list[str], pairs: list[str] | None, limit: int
-) -> Batches:
-    """A classifier's probability of each of its own labels, for texts or for pairs of texts."""
+def classifier(checkpoint: Checkpoint, claim: str | None = None) -> "TorchRunner":
+    """The shared model that gives the probability of each of its labels."""
     loaded = load(checkpoint, AutoModelForSequenceClassification)
-    encoded = loaded.tokenize(texts, pairs, limit=limit)
-    return _run(loaded, encoded, lambda output: output.logits.float().softmax(-1))
+    return TorchRunner(loaded, Readout("labels"), claim)
 
 
-def _run(
-    loaded: Loaded, encoded: Any, read: Callable[[Any], torch.Tensor], **options: bool
-) -> Batches:
-    for batch in equal_length_batches([len(ids) for ids in encoded["input_ids"]]):
-        inputs = {name: loaded.tensor([rows[i] for i in batch]) for name, rows in encoded.items()}
-        with torch.inference_mode():
-            vectors = read(loaded.model(**inputs, **options))
-        yield batch, _to_numpy(vectors)
+@frozen
+class TorchRunner:
+    """A `Runner` for a transformers model. With `claim`, each text is the first of a pair."""
+
+    loaded: Loaded
+    readout: Readout
+    claim: str | None = None
+
+    @property
+    def window(self) -> int:
+        return self.loaded.window
+
+    def count(self, text: str) -> int:
+        found = self.loaded.tokenizer(text, self.claim, split_special_tokens=True, verbose=False)
+        return len(found["input_ids"])
+
+    def run(self, texts: list[str], limit: int) -> Batches:
+        claims = None if self.claim is None else [self.claim] * len(texts)
+        return self.run_pairs(texts, claims, limit)
+
+    def run_pairs(self, texts: list[str], pairs: list[str] | None, limit: int) -> Batches:
+        """As `run`, where each text may have a second one of its own."""
+        encoded = self.loaded.tokenize(texts, pairs, limit=limit)
+        lengths = [len(ids) for ids in encoded["input_ids"]]
+        for batch in equal_length_batches(lengths, _TOKENS_PER_BATCH):
+            inputs = {
+                k: self.loaded.tensor([rows[i] for i in batch]) for k, rows in encoded.items()
+            }
+            with torch.inference_mode():
+                vectors = self._forward(inputs)
+            yield batch, vectors.cpu().numpy()
+
+    def _forward(self, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
+        model = self.loaded.model
+        if self.readout.kind == "labels":
+            return torch.softmax(model(**inputs).logits.float(), -1)
+        states = model(**inputs, output_hidden_states=True).hidden_states
+        return torch.cat([_pool(states[i], how) for i, how in self.readout.pools(len(states))], 1)
 
 
-def _to_numpy(vectors: torch.Tensor) -> Floats:
-    return vectors.cpu().numpy()
+def _pool(states: torch.Tensor, pooling: str) -> torch.Tensor:
+    states = states.float()
+    return states.mean(1) if pooling == "mean" else states[:, 0 if pooling == "first" else -1]
+
+
+@frozen
+class _SentenceRunner:
+    """A `Runner` for a sentence-transformers model, with all of its modules."""
+
+    model: Any
+
+    @property
+    def window(self) -> int:
+        return int(self.model.max_seq_length)
+
+    def count(self, text: str) -> int:
+        prompt = self.model.prompts.get(self.model.default_prompt_name) or ""
+        return len(self.model.tokenizer(prompt + text, verbose=False)["input_ids"])
+
+    def run(self, texts: list[str], limit: int) -> Batches:
+        lengths = [min(self.count(text), self.window) for text in texts]
+        for batch in equal_length_batches(lengths, _TOKENS_PER_BATCH):
+            vectors = self.model.encode(
+                [texts[position] for position in batch],
+                batch_size=len(batch),
+                convert_to_tensor=True,
+                show_progress_bar=False,
+            )
+            yield batch, vectors.float().cpu().numpy()
 
 
 @lru_cache(maxsize=2)
-def _sentence_model(checkpoint: Checkpoint) -> Any:
+def _sentence_runner(checkpoint: Checkpoint) -> _SentenceRunner:
     from sentence_transformers import SentenceTransformer
 
     name, where = source(checkpoint)
     device = str(pick_device(checkpoint.device))
     with quietly(checkpoint.name):
-        return SentenceTransformer(
-            name, device=device, model_kwargs=weight_options(checkpoint), **where
+        return _SentenceRunner(
+            SentenceTransformer(
+                name, device=device, model_kwargs=weight_options(checkpoint), **where
+            )
         )

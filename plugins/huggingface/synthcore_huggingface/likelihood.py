@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from synthcore_huggingface.loading import Loaded
+from synthcore_huggingface.models import Loaded
 from synthcore_huggingface.prefill import Tokens
 
 _IGNORED = -100

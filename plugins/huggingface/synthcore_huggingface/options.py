@@ -1,12 +1,15 @@
-"""The options that every component of this plugin has."""
+"""The options that this plugin's components share."""
 
-from typing import Any, get_args
+from pathlib import Path
+from typing import Any, ClassVar, Literal, get_args
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 from attrs.validators import ge, gt, in_, le, matches_re, min_len
 
 from synthcore.neural import Precision, to_download
+from synthcore.onnx.reading import Reading, Readout
 from synthcore_huggingface.checkpoints import Checkpoint, locate
+from synthcore_huggingface.frozen import FrozenModel, settle_runtime
 
 
 def model_option(default: str, kind: str) -> Any:
@@ -22,8 +25,16 @@ def share_option(default: float, summary: str) -> Any:
     return field(default=default, validator=[gt(0), le(1)], metadata={"help": summary})
 
 
+def tokens_option(default: int) -> Any:
+    return count_option(default, "Tokens read at once. A longer text is cut into pieces.", least=8)
+
+
+def pieces_option() -> Any:
+    return count_option(16, "The most pieces read from a text, spread from its start to its end.")
+
+
 @frozen(kw_only=True)
-class ModelOptions:
+class _Options:
     """Which model to run, and on what."""
 
     model: str
@@ -32,11 +43,7 @@ class ModelOptions:
         validator=matches_re(r"auto|cpu|mps|cuda(:\d+)?"),
         metadata={"help": "auto, cpu, mps, cuda or cuda:N."},
     )
-    precision: Precision = field(
-        default="auto",
-        validator=in_(get_args(Precision)),
-        metadata={"help": "auto takes bf16 where the hardware is fast at it, and else fp32."},
-    )
+    precision: Any
 
     def checkpoint(self) -> Checkpoint:
         """The model, tied to the version that its name stands for now."""
@@ -49,3 +56,53 @@ class ModelOptions:
     def check(self) -> None:
         """Fail before any work if the model or the device is not there."""
         self.checkpoint().check()
+
+
+@frozen(kw_only=True)
+class ModelOptions(_Options):
+    """A model that runs in torch."""
+
+    precision: Precision = field(
+        default="auto",
+        validator=in_(get_args(Precision)),
+        metadata={"help": "auto takes bf16 where the hardware is fast at it, and else fp32."},
+    )
+
+
+@frozen(kw_only=True)
+class FrozenOptions(_Options):
+    """A model whose weights never change, so it can run in int8, and its output can be cached."""
+
+    thread_safe: ClassVar[bool] = True
+
+    precision: Literal["auto", "int8", "fp32", "bf16"] = field(
+        default="auto",
+        validator=in_(("int8", *get_args(Precision))),
+        metadata={"help": "auto takes int8 on a CPU if the model allows, and else bf16 or fp32."},
+    )
+    max_pieces: int = pieces_option()
+
+    def describe(self, checkpoint: Checkpoint) -> tuple[Readout, Reading]:
+        """What to compute from the model, and how it reads a text."""
+        raise NotImplementedError
+
+    def frozen_model(self) -> FrozenModel:
+        """The model at its present version, on the best runtime that this machine has for it."""
+        checkpoint = self.checkpoint()
+        readout, reading = self.describe(checkpoint)
+        return FrozenModel(settle_runtime(checkpoint, readout), readout, reading)
+
+    def saved_model(self, folder: Path) -> tuple[FrozenModel, dict[str, Any]]:
+        """The model as `FrozenModel.save` recorded it, and that record."""
+        checkpoint, record = self.checkpoint().as_saved(folder)
+        readout, reading = self.describe(checkpoint)
+        if record["format"] == 1:
+            # Nothing was taken from the model's own settings then.
+            unset = {"prefix": "", "pooling": "mean"}
+            record |= {name: getattr(self, name, None) or own for name, own in unset.items()}
+        if record["int8"]:
+            checkpoint = evolve(checkpoint, device="cpu", precision="int8")
+        kept = {name: record[name] for name in ("prefix", "suffix", "max_pieces") if name in record}
+        pooling = readout.pooling if readout.kind == "sentence" else record["pooling"]
+        model = FrozenModel(checkpoint, evolve(readout, pooling=pooling), evolve(reading, **kept))
+        return model, record

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from attrs import field, frozen
 
 from synthcore.contracts import Context, DataError, Examples, Floats, RecipeError, suggest
+from synthcore.onnx.reading import Reading, Readout
 from synthcore_huggingface.checkpoints import Checkpoint
-from synthcore_huggingface.options import ModelOptions, count_option, model_option
-
-if TYPE_CHECKING:
-    from synthcore_huggingface.vector_cache import Batches
+from synthcore_huggingface.frozen import FrozenModel
+from synthcore_huggingface.options import FrozenOptions, model_option, tokens_option
 
 
 @frozen(kw_only=True)
-class Pretrained(ModelOptions):
+class Pretrained(FrozenOptions):
     """A ready classifier, used as it is, with its labels mapped to yours."""
 
     takes: ClassVar[str] = "text"
@@ -28,20 +27,23 @@ class Pretrained(ModelOptions):
         factory=dict,
         metadata={"help": "Your class for each of the model's labels. Default: the same names."},
     )
-    max_tokens: int = count_option(512, "Tokens read from the start of a text.", least=8)
+    max_tokens: int = tokens_option(512)
 
     def fit(self, train: Examples, validation: Examples | None, context: Context) -> Mapped:
-        return self._map(self.checkpoint(), train.classes)
+        return self._map(self.frozen_model(), train.classes)
 
     def load(self, folder: Path) -> Mapped:
-        checkpoint, record = self.checkpoint().as_saved(folder)
+        model, record = self.saved_model(folder)
         classes = record.get("classes")
         if not isinstance(classes, list) or not all(isinstance(name, str) for name in classes):
             raise DataError(f"The model in {folder} does not list its classes. Train it again.")
-        return self._map(checkpoint, tuple(classes))
+        return self._map(model, tuple(classes))
 
-    def _map(self, checkpoint: Checkpoint, classes: tuple[str, ...]) -> Mapped:
-        own = checkpoint.labels()
+    def describe(self, checkpoint: Checkpoint) -> tuple[Readout, Reading]:
+        return Readout("labels"), Reading(max_tokens=self.max_tokens, max_pieces=self.max_pieces)
+
+    def _map(self, model: FrozenModel, classes: tuple[str, ...]) -> Mapped:
+        own = model.checkpoint.labels()
         yours = {name.casefold(): code for code, name in enumerate(classes)}
         theirs = {name.casefold(): code for code, name in enumerate(own)}
         if not self.labels and (unknown := [c for c in classes if c.casefold() not in theirs]):
@@ -66,42 +68,26 @@ class Pretrained(ModelOptions):
                 "pretrained.labels leads to one class only, so every text would get it. "
                 f"Give a class for each label that applies, out of {', '.join(own)}."
             )
-        return Mapped(checkpoint, self.max_tokens, classes, tuple(links))
+        return Mapped(model, classes, tuple(links))
 
 
 @frozen
 class Mapped:
     """A ready classifier. Each link joins one of its labels to one of `classes`."""
 
-    checkpoint: Checkpoint
-    max_tokens: int
+    model: FrozenModel
     classes: tuple[str, ...]
     links: tuple[tuple[int, int], ...]
 
     def predict_proba(self, inputs: Sequence[str], context: Context) -> Floats:
         import numpy as np
 
-        from synthcore_huggingface.vector_cache import cached_vectors
-
+        own = self.model.encode(inputs, context)
         shares = np.zeros((len(inputs), len(self.classes)))
-        if len(inputs):
-            own = cached_vectors(
-                inputs,
-                self._classify,
-                checkpoint=self.checkpoint,
-                settings=("pretrained", self.max_tokens),
-                activity="Classifying texts",
-                context=context,
-            )
-            for label, code in self.links:
-                shares[:, code] += own[:, label]
+        for label, code in self.links:
+            shares[:, code] += own[:, label]
         probabilities: Floats = shares / shares.sum(axis=1, keepdims=True)
         return probabilities
 
     def save(self, folder: Path) -> None:
-        self.checkpoint.save(folder, classes=self.classes)
-
-    def _classify(self, texts: list[str]) -> Batches:
-        from synthcore_huggingface.inference import class_probabilities
-
-        return class_probabilities(self.checkpoint, texts, None, self.max_tokens)
+        self.model.save(folder, classes=self.classes)

@@ -13,7 +13,7 @@ from transformers import AutoModelForMaskedLM
 from synthcore.contracts import ResourceError
 from synthcore.text import Piece, join_pieces, match_case, split_pieces
 from synthcore_huggingface.fill_mask import FillMask
-from synthcore_huggingface.loading import Loaded, load
+from synthcore_huggingface.models import Loaded, load
 
 _WINDOW_PIECES = 48
 _PASSES = 3

@@ -11,10 +11,9 @@ from transformers import AutoModelForCausalLM
 
 from synthcore.contracts import Context, RecipeError, Rows
 from synthcore.neural import length_batches, pick_dtype, seeded
-from synthcore_huggingface.descent import descend
 from synthcore_huggingface.finetuned import Finetuned
 from synthcore_huggingface.likelihood import surprise
-from synthcore_huggingface.loading import Loaded, load_fresh
+from synthcore_huggingface.models import Loaded, load_fresh, train
 from synthcore_huggingface.prefill import Tokens
 from synthcore_huggingface.writing import Writer, without_links
 
@@ -118,4 +117,4 @@ def _train(
         weighted = costs * loaded.tensor([example.weight for example in batch])
         return weighted.sum() / sum(len(example.text) for example in batch)
 
-    return descend(model, batches, loss_of, options.learning_rate, "Tuning the generator", context)
+    return train(model, batches, loss_of, options.learning_rate, "Tuning the generator", context)

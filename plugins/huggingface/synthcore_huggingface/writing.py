@@ -12,7 +12,7 @@ from synthcore.neural import length_batches
 from synthcore_huggingface.decoding import Decoder, Job
 from synthcore_huggingface.finetuned import Finetuned
 from synthcore_huggingface.likelihood import surprise
-from synthcore_huggingface.loading import Loaded
+from synthcore_huggingface.models import Loaded
 from synthcore_huggingface.prefill import Tokens
 
 _LINK = re.compile(r"\s*(?:https?://|www\.)\S+")

@@ -1,12 +1,13 @@
 import json
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import pytest
 import torch
 from attrs import evolve
-from synthcore_huggingface import Sentence, Transformer, inference
+from synthcore_huggingface import Sentence, Transformer, frozen
 from transformers import AutoModel, AutoTokenizer
 
 from synthcore.cache import cache_folder
@@ -23,9 +24,9 @@ def encode(encoder, texts=TEXTS):
     return fitted(encoder).encode(texts, Context())
 
 
-@pytest.fixture(params=[Sentence, Transformer])
+@pytest.fixture(params=product([Sentence, Transformer], ["fp32", "int8"]), ids=str)
 def encoder(request, bert):
-    return request.param(model=bert, precision="fp32")
+    return request.param[0](model=bert, precision=request.param[1])
 
 
 def test_a_vector_depends_on_its_text_alone(encoder, tmp_path, monkeypatch):
@@ -40,9 +41,10 @@ def test_a_vector_depends_on_its_text_alone(encoder, tmp_path, monkeypatch):
 
 def test_a_warm_run_repeats_a_cold_one_without_the_model(encoder, monkeypatch):
     cold = encode(encoder)
-    monkeypatch.delattr(inference, "equal_length_batches")
+    frozen._recent.clear()
+    monkeypatch.setattr(frozen.FrozenModel, "_compute", None)
     np.testing.assert_array_equal(encode(encoder, TEXTS[::-1]), cold[::-1])
-    assert not any(b"crew" in file.read_bytes() for file in cache_folder().rglob("*.sqlite"))
+    assert not any(b"crew" in file.read_bytes() for file in cache_folder().rglob("*.sqlite3*"))
 
 
 @pytest.mark.parametrize("pooling", ["mean", "first"])
@@ -63,8 +65,9 @@ def test_a_translation_model_lends_its_encoder(tiny):
 def test_no_setting_is_served_anothers_vectors(bert):
     plain = Transformer(model=bert, precision="fp32")
     changes = [{}, {"pooling": "first"}, {"normalize": False}, {"max_tokens": 8}]
+    changes += [{"max_pieces": 2}, {"prefix": "good "}, {"precision": "int8"}]
     encoders = [evolve(plain, **change) for change in [*changes, {"precision": "bf16"}]]
-    encoders += [Sentence(model=bert, prefix=prefix) for prefix in ("", "good ")]
+    encoders += [Sentence(model=bert, prefix=prefix) for prefix in ("bad ", "sad ")]
     assert len({encode(encoder).tobytes() for encoder in encoders}) == len(encoders)
 
 
@@ -79,26 +82,40 @@ def test_saving_ties_a_model_to_its_weights(tiny, tmp_path):
         encoder.load(tmp_path)
 
 
-@pytest.mark.parametrize("content", ["", "[]", '{"format": 2}', '{"format": 1, "version": "../x"}'])
+@pytest.mark.parametrize("content", ["", "[]", '{"format": 3}', '{"format": 1, "version": "../x"}'])
 def test_a_damaged_saved_file_is_named(bert, tmp_path, content):
     (tmp_path / "checkpoint.json").write_text(content)
     with pytest.raises(DataError, match=r"checkpoint\.json"):
         Transformer(model=bert).load(tmp_path)
 
 
-def test_a_damaged_cache_is_named(encoder):
-    encode(encoder)
-    [file] = cache_folder().rglob("*.sqlite")
-    file.write_bytes(b"not a database" * 100)
-    with pytest.raises(ResourceError, match="Delete that file"):
-        encode(encoder)
+def test_a_cache_that_cannot_be_used_is_done_without(encoder, tmp_path, monkeypatch):
+    expected = encode(encoder)
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("SYNTHCORE_CACHE", str(tmp_path / "file" / "cache"))
+    frozen._network.cache_clear()
+    np.testing.assert_array_equal(encode(encoder), expected)
+
+
+def test_prediction_stores_no_vector(encoder):
+    found = fitted(encoder).encode(TEXTS, Context(predicting=True))
+    assert not (cache_folder() / "vectors").exists()
+    np.testing.assert_allclose(found, encode(encoder), atol=1e-5)
+
+
+def test_auto_shares_the_vectors_of_what_it_stands_for(tiny, monkeypatch):
+    auto = Transformer(model=tiny("ElectraModel"), device="cpu")
+    expected = encode(auto)
+    monkeypatch.setattr(frozen.FrozenModel, "_compute", None)
+    precision = "bf16" if auto.checkpoint().dtype() == torch.bfloat16 else "fp32"
+    np.testing.assert_array_equal(encode(evolve(auto, precision=precision)), expected)
 
 
 RIVAL = """
 import json, numpy as np, sys
 from synthcore.contracts import Context
 from synthcore_huggingface.checkpoints import Checkpoint
-from synthcore_huggingface.vector_cache import cached_vectors
+from synthcore_huggingface.frozen import cached_vectors
 
 def compute(texts):
     print(flush=True)
@@ -106,7 +123,7 @@ def compute(texts):
     return (([i], np.random.default_rng().random((1, 2))) for i in range(len(texts)))
 
 vectors = cached_vectors(
-    [str(n) for n in range(100)], compute, checkpoint=Checkpoint("m", "v", "cpu", "fp32"),
+    [str(n) for n in range(100)], compute, checkpoint=Checkpoint("m", "v", "cpu", "int8"),
     settings=(), activity="", context=Context(),
 )
 print(json.dumps(vectors.tolist()))

@@ -4,7 +4,7 @@ import pytest
 import torch
 from synthcore_huggingface import Local
 from synthcore_huggingface.decoding import Decoder, Job
-from synthcore_huggingface.loading import load
+from synthcore_huggingface.models import load
 from transformers import AutoModelForCausalLM
 
 from synthcore.contracts import Completion, Request, ResourceError

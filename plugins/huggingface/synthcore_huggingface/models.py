@@ -1,17 +1,20 @@
-"""Loading models quietly, without their own code, and once for all folds."""
+"""Torch models: loading them quietly and without their own code, and tuning them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 import torch
 from attrs import frozen
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, get_scheduler
 
-from synthcore.contracts import ResourceError
-from synthcore.neural import pick_device, pick_dtype, quiet_transformers
+from synthcore.contracts import Context, ResourceError
+from synthcore.neural import pick_device, quiet_transformers, train_model
 from synthcore_huggingface.checkpoints import Checkpoint, opening
+
+Batch = TypeVar("Batch")
 
 
 @frozen(eq=False)
@@ -42,6 +45,11 @@ class Loaded:
     def tensor(self, values: object) -> torch.Tensor:
         return torch.tensor(values, device=self.model.device)
 
+    def save(self, folder: Path) -> None:
+        with quiet_transformers():
+            self.model.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)
+
 
 @contextmanager
 def quietly(name: str) -> Iterator[None]:
@@ -59,7 +67,7 @@ def source(checkpoint: Checkpoint) -> tuple[str, dict[str, Any]]:
 
 def weight_options(checkpoint: Checkpoint) -> dict[str, Any]:
     """How to read the weights. A saved recipe can name any folder, so folders get no pickle."""
-    dtype = pick_dtype(pick_device(checkpoint.device), checkpoint.precision)
+    dtype = checkpoint.dtype()
     return {"dtype": dtype, "use_safetensors": True} if checkpoint.folder else {"dtype": dtype}
 
 
@@ -82,3 +90,27 @@ def load_fresh(checkpoint: Checkpoint, auto_class: Any) -> Loaded:
 
 load = lru_cache(maxsize=4)(load_fresh)
 """The model that all callers share, and that none may change."""
+
+
+def train(
+    model: torch.nn.Module,
+    batches: Sequence[Batch],
+    loss_of: Callable[[Batch], torch.Tensor],
+    peak_rate: float,
+    activity: str,
+    context: Context,
+) -> list[float]:
+    """Take a step of AdamW for each batch, with a linear schedule, and return the losses."""
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    optimizer = torch.optim.AdamW(weights, lr=peak_rate, fused=True)
+    history = train_model(
+        model,
+        optimizer,
+        lambda: batches,
+        loss_of,
+        context,
+        schedule=get_scheduler("linear", optimizer, len(batches) // 10, len(batches)),
+        max_gradient_norm=1.0,
+        activity=activity,
+    )
+    return [round(loss, 3) for loss in history.losses[0]]

@@ -1,0 +1,58 @@
+"""From a checkpoint's config.json and safetensors file to an int8 ONNX file."""
+
+from pathlib import Path
+from typing import Any
+
+from synthcore.contracts import Floats
+from synthcore.onnx.reading import Readout
+
+VERSION = 1
+"""Of the graphs. Raise it when their results change, since cached vectors are keyed by it."""
+FAMILIES = "BERT, RoBERTa, XLM-RoBERTa or DistilBERT"
+
+
+def convertible(config: dict[str, Any], readout: Readout) -> bool:
+    """Whether `convert` knows the architecture that `config` describes."""
+    return (
+        readout.kind != "modules"
+        and config.get("model_type") in ("bert", "roberta", "xlm-roberta", "distilbert")
+        and config.get("hidden_act", config.get("activation", "gelu")) == "gelu"
+        and config.get("position_embedding_type", "absolute") == "absolute"
+        and not config.get("is_decoder")
+        and "auto_map" not in config
+    )
+
+
+def window(config: dict[str, Any]) -> int:
+    """The most tokens that a convertible model can read at once."""
+    return int(config.get("max_position_embeddings", 512) - first_position(config))
+
+
+def first_position(config: dict[str, Any]) -> int:
+    """RoBERTa and its kin number positions from just after the padding token's id."""
+    return config.get("pad_token_id", 1) + 1 if config["model_type"].endswith("roberta") else 0
+
+
+def convert(config: dict[str, Any], weights: Path, readout: Readout) -> bytes:
+    """The ONNX file that computes `readout`. Raises ValueError if a weight is missing."""
+    from safetensors import safe_open
+
+    from synthcore.onnx import bert
+
+    with safe_open(weights, "numpy") as file:
+        stored = {_plain_name(name): name for name in file.keys()}  # noqa: SIM118
+
+        def read(name: str) -> Floats:
+            if name not in stored:
+                raise ValueError(f"it has no trained weights for {name}")
+            tensor: Floats = file.get_tensor(stored[name]).astype("float32", copy=False)
+            return tensor
+
+        return bert.build(config, read, readout, first_position(config))
+
+
+def _plain_name(name: str) -> str:
+    """A weight's name without the task model's prefix, and in today's spelling."""
+    for prefix in ("bert.", "roberta.", "distilbert."):
+        name = name.removeprefix(prefix)
+    return name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")

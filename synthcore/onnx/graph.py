@@ -1,0 +1,110 @@
+"""Building an ONNX graph whose matrix products run in int8. It uses standard operators only."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from synthcore.contracts import Floats
+
+Weights: TypeAlias = Callable[[str], Floats]
+"""Gives a checkpoint's tensor by name, or raises KeyError."""
+
+INPUT, OUTPUT = "input_ids", "output"
+_OPSET, _IR_VERSION = 20, 9
+_PEAK = 127
+_ZERO = np.uint8(128)
+_TINY = np.float32(1e-20)
+
+
+class Graph:
+    """Maps `input_ids`, a batch of texts of one length with no padding, to a row for each text.
+
+    Values are named by strings. States have the shape (texts, tokens, width).
+    """
+
+    def __init__(self) -> None:
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[TensorProto] = []
+
+    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        """Add an operator and return its output. An input that is not a name becomes a constant."""
+        names = [own if isinstance(own, str) else self._constant(own) for own in inputs]
+        output = f"{kind}_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, names, [output], output, **attributes))
+        return output
+
+    def _constant(self, value: Any) -> str:
+        name = f"constant_{len(self._constants)}"
+        array = np.float32(value) if isinstance(value, float) else value
+        self._constants.append(numpy_helper.from_array(np.asarray(array), name))
+        return name
+
+    def positions(self) -> str:
+        """0, 1, 2 and so on, for each token of a text."""
+        return self.op("Range", 0, self.op("Gather", self.op("Shape", INPUT), 1), 1)
+
+    def embed(self, table: Floats) -> str:
+        """Each token's row of `table`, which is stored in int8."""
+        rows, scales = _quantize(table)
+        found = self.op("Cast", self.op("Gather", rows, INPUT), to=TensorProto.FLOAT)
+        return self.op("Mul", found, self.op("Gather", scales, INPUT))
+
+    def quantize(self, states: str) -> tuple[str, str]:
+        """States as bytes and scales, for `linear`.
+
+        Each token has its own scale. One scale for the batch, as in ONNX Runtime's
+        `quantize_dynamic`, would make a text's result depend on the texts beside it.
+        """
+        peaks = self.op("ReduceMax", self.op("Abs", states), [-1])
+        scales = self.op("Add", self.op("Mul", peaks, 1 / _PEAK), _TINY)
+        return self.op("QuantizeLinear", self.op("Div", states, scales), 1.0, _ZERO), scales
+
+    def linear(self, states: tuple[str, str], weight: Floats, bias: "Floats | None" = None) -> str:
+        """`states @ weight.T + bias`, with a scale for each row of `weight`."""
+        rows, scales = _quantize(weight)
+        sums = self.op("MatMulInteger", states[0], rows.T, _ZERO)
+        product = self.op("Mul", self.op("Cast", sums, to=TensorProto.FLOAT), scales[:, 0])
+        product = self.op("Mul", product, states[1])
+        return product if bias is None else self.op("Add", product, bias)
+
+    def attend(self, query: str, key: str, value: str, heads: int, bias: str | None = None) -> str:
+        """Multi-head attention, with no scaling of the scores."""
+
+        def split(states: str, order: list[int]) -> str:
+            return self.op("Transpose", self.op("Reshape", states, [0, 0, heads, -1]), perm=order)
+
+        scores = self.op("MatMul", split(query, [0, 2, 1, 3]), split(key, [0, 2, 3, 1]))
+        shares = self.op("Softmax", scores if bias is None else self.op("Add", scores, bias))
+        mixed = self.op("MatMul", shares, split(value, [0, 2, 1, 3]))
+        return self.op("Reshape", self.op("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, -1])
+
+    def pool(self, states: str, pooling: str) -> str:
+        """One row for each text: the `mean` of its tokens, or the `first` or `last` one."""
+        if pooling == "mean":
+            return self.op("ReduceMean", states, [1], keepdims=0)
+        return self.op("Gather", states, 0 if pooling == "first" else -1, axis=1)
+
+    def serialize(self, outputs: list[str]) -> bytes:
+        """The ONNX file, whose output is `outputs` side by side."""
+        graph = helper.make_graph(
+            [*self._nodes, helper.make_node("Concat", outputs, [OUTPUT], axis=1)],
+            "synthcore",
+            [helper.make_tensor_value_info(INPUT, TensorProto.INT64, ["texts", "tokens"])],
+            [helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, ["texts", "features"])],
+            self._constants,
+        )
+        opsets = [helper.make_opsetid("", _OPSET)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+        content: bytes = model.SerializeToString()
+        return content
+
+
+def _quantize(matrix: Floats) -> tuple[Any, Floats]:
+    """Each row as int8, and the column of scales that restores them."""
+    peaks = np.maximum(matrix.max(axis=1, keepdims=True), -matrix.min(axis=1, keepdims=True))
+    scales = peaks / np.float32(_PEAK) + _TINY
+    steps = matrix / scales
+    return np.rint(steps, out=steps).astype(np.int8), scales
