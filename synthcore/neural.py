@@ -1,14 +1,15 @@
-"""What the torch plugins share. Only plugins import this module; it imports torch on use."""
+"""Devices, batches, the training loop and model downloads, for plugins. Imports torch on use."""
 
 from __future__ import annotations
 
 import math
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
-from logging import ERROR
+from logging import ERROR, getLogger
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
@@ -27,23 +28,46 @@ Pieces: TypeAlias = tuple[Tokens, ...]
 Batch = TypeVar("Batch")
 
 _BATCHES_PER_POOL = 20
+_NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
 _PROBE = "synthcore-probe"
 
 
 def pick_device(name: str = "auto") -> torch.device:
-    """The named device; for "auto", the first of CUDA, MPS and the CPU that is there."""
+    """The named device or, for "auto", the first of CUDA, MPS and the CPU that torch can run on.
+
+    Raises `ResourceError` if a named device is absent or unusable.
+    """
     import torch
 
     present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
-    usable = [kind for kind, found in present.items() if found]
+    names = [kind for kind, found in present.items() if found]
     if name == "auto":
-        return torch.device(usable[0])
-    usable += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    if name not in usable:
+        return torch.device(next(kind for kind in names if _runs_kernels(kind)))
+    names += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if name not in names:
         raise ResourceError(
-            f"The device {name!r} is not available. Choose from: auto, {', '.join(usable)}."
+            f"The device {name!r} is not available. Choose from: auto, {', '.join(names)}."
+        )
+    if not _runs_kernels(name):
+        raise ResourceError(
+            f"This build of torch cannot run on the device {name!r}. "
+            "Install a build that supports it, or set device to cpu."
         )
     return torch.device(name)
+
+
+@cache
+def _runs_kernels(device: str) -> bool:
+    """torch reports a card as available even if its build has no kernels for that card."""
+    import torch
+
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        getLogger("synthcore").warning("torch cannot use the device %s: %s", device, cause)
+        return False
+    return True
 
 
 def fast_at_bf16(device: torch.device) -> bool:
@@ -53,8 +77,8 @@ def fast_at_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     if device.type == "cpu":
-        features = torch.cpu.get_capabilities()
-        return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+        # CPUs with AMX have this too. The public get_capabilities is missing from torch 2.10.
+        return torch.cpu._is_avx512_bf16_supported()
     return False
 
 
@@ -236,9 +260,9 @@ def _is_path(model: str) -> bool:
 
 @contextmanager
 def fetching(model: str) -> Iterator[None]:
-    """Around `from_pretrained`: turn a missing or unreachable model into a quick message."""
+    """Around `from_pretrained`: a missing or unreachable model is a quick `ResourceError`."""
     try:
-        with impatient_hub():
+        with impatient_hub(), _without_conversion():
             yield
     except OSError as error:
         if _is_path(model) and not Path(model).is_dir():
@@ -248,6 +272,18 @@ def fetching(model: str) -> Iterator[None]:
             f"Cannot load the model {model!r}: {cause} Check its name and your connection, "
             f"fetch it with `hf download {model}`, or name a local folder."
         ) from error
+
+
+@contextmanager
+def _without_conversion() -> Iterator[None]:
+    """Stop transformers from fetching a safetensors copy of .bin weights, in a thread."""
+    ours = _NO_CONVERSION not in os.environ
+    os.environ.setdefault(_NO_CONVERSION, "1")
+    try:
+        yield
+    finally:
+        if ours:
+            os.environ.pop(_NO_CONVERSION, None)
 
 
 @contextmanager
@@ -277,7 +313,7 @@ def _require_hub(request: Any) -> None:
 
 @lru_cache(maxsize=1)
 def _answers(hub: str, minute: int) -> bool:
-    """`minute` makes an old answer miss the cache."""
+    """Whether the Hub replies. `minute` is part of the cache key, so that the answer expires."""
     from huggingface_hub import constants, get_session
 
     options: dict[str, Any] = {"timeout": constants.HF_HUB_ETAG_TIMEOUT, "follow_redirects": False}

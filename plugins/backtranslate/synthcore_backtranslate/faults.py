@@ -1,4 +1,4 @@
-"""What can go wrong with one sentence on its way to the pivot language and back."""
+"""Checks that a back-translated sentence kept its language and meaning."""
 
 from collections import Counter
 from collections.abc import Set
@@ -59,7 +59,7 @@ def _turns(lost: set[str], gained: set[str], old: Set[str], new: Set[str]) -> bo
 
 
 def similarity(first: str, second: str) -> float:
-    """Shared letter triples, as a share of the longer text's: omission and invention both cost."""
+    """The character trigrams that two texts share, as a fraction of the longer one's."""
     one, other = _triples(first), _triples(second)
     return (one & other).total() / max(one.total(), other.total(), 1)
 

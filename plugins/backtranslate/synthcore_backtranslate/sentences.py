@@ -1,4 +1,4 @@
-"""Cutting a text into sentences for a translator, and hiding what it would mangle."""
+"""Cutting a text into sentences for a translator, with placeholders for links, codes and so on."""
 
 from collections.abc import Iterator
 
@@ -47,7 +47,7 @@ class Sentence:
     closing: str
 
     def restore(self, translation: str) -> str | None:
-        """Dress a translation like the original. None if it lost or repeated a placeholder."""
+        """Restore spans, case and punctuation. None if a placeholder was lost or repeated."""
         numbers = sorted(map(int, _PLACEHOLDER.findall(translation)))
         if numbers != list(range(1, len(self.spans) + 1)):
             return None
@@ -69,7 +69,7 @@ def split_sentences(text: str) -> list[Sentence]:
 
 
 def _shorten(sentence: str) -> Iterator[str]:
-    """Translators drop the end of a long input, so cut it: after a clause, where there is one."""
+    """Cut a long sentence, after a clause if possible: translators drop a long input's end."""
     part: list[str] = []
     for clause in _CLAUSE_END.split(sentence):
         words = _WORD_END.split(clause)

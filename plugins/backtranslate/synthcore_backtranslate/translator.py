@@ -6,12 +6,20 @@ from typing import Any
 
 import ctranslate2  # type: ignore[import-untyped]
 from attrs import frozen
+from langcodes import closest_supported_match, tag_is_valid
 
 from synthcore.contracts import RecipeError, ResourceError
 from synthcore.neural import length_batches
 from synthcore_backtranslate.checkpoint import Checkpoint
 
 _WEIGHT_TYPES = {"int8": "int8", "fp32": "float32"}
+_CUBLAS_REMEDY = (
+    "CTranslate2 needs cuBLAS 12, whichever version torch has. Run `pip install "
+    "nvidia-cublas-cu12` and add the folder of its libraries to LD_LIBRARY_PATH (PATH on "
+    "Windows), or set the option device to cpu."
+)
+# On langcodes' scale, other regions and varieties are nearer than this, and other languages not.
+_SAME_LANGUAGE = 9
 _T5_LANGUAGES = {
     "de": "German",
     "en": "English",
@@ -40,7 +48,11 @@ class Translator:
         if device == "cuda" and not ctranslate2.get_cuda_device_count():
             raise ResourceError("CTranslate2 finds no CUDA device. Set the option device to cpu.")
         self._checkpoint = Checkpoint(name)
-        self._prefix = _t5_prefix(source, target) if self._checkpoint.is_t5 else ""
+        self._prefix = ""
+        if self._checkpoint.is_t5:
+            self._prefix = _t5_prefix(source, target)
+        elif not self._checkpoint.is_bert2bert:
+            self._prefix = _marian_prefix(name, self._tokenizer.supported_language_codes, target)
         self._weights = _WEIGHT_TYPES[precision]
         self._device = device
 
@@ -74,8 +86,16 @@ class Translator:
         ctranslate2.set_random_seed(sampling.seed)
         for batch in length_batches([len(tokens) for _, tokens in readable], batch_size):
             positions, inputs = zip(*(readable[i] for i in batch), strict=True)
-            results = self._engine.translate_batch(
-                list(inputs),
+            results = self._translate_batch(list(inputs), sampling)
+            for position, result in zip(positions, results, strict=True):
+                translations[position] = self._decode(result.hypotheses[0])
+            advance(len(batch))
+        return translations
+
+    def _translate_batch(self, inputs: list[list[str]], sampling: Sampling) -> Any:
+        try:
+            return self._engine.translate_batch(
+                inputs,
                 beam_size=1,
                 sampling_topk=sampling.top_k,
                 sampling_temperature=sampling.temperature,
@@ -83,10 +103,12 @@ class Translator:
                 disable_unk=True,
                 return_end_token=True,
             )
-            for position, result in zip(positions, results, strict=True):
-                translations[position] = self._decode(result.hypotheses[0])
-            advance(len(batch))
-        return translations
+        except RuntimeError as error:
+            # cuBLAS is loaded only now, at the first matrix product.
+            remedy = _CUBLAS_REMEDY if "cublas" in str(error) else "Try a lower batch_size."
+            raise ResourceError(
+                f"Cannot translate on the device {self._device}: {error}. {remedy}"
+            ) from error
 
     def _encode(self, sentence: str) -> list[str]:
         ids = self._tokenizer.encode(
@@ -111,8 +133,21 @@ class Translator:
 
 @lru_cache(maxsize=2)
 def open_translator(name: str, source: str, target: str, precision: str, device: str) -> Translator:
-    """Keeps the latest pair of models, which every round and fold then share."""
+    """Open a translator. The latest two are cached, so that all rounds and folds share them."""
     return Translator(name, source, target, precision, device)
+
+
+def _marian_prefix(name: str, tokens: Sequence[str], target: str) -> str:
+    """The token, such as >>fr<< or >>fra<<, that a model with several targets needs first."""
+    codes = [token[2:-2] for token in tokens if tag_is_valid(token[2:-2])]
+    if not codes:
+        return ""
+    if (code := closest_supported_match(target, codes, _SAME_LANGUAGE)) is None:
+        raise RecipeError(
+            f"The model {name!r} does not translate into {target!r}. "
+            f"Its targets are {', '.join(sorted(codes))}. Choose one of them, or another model."
+        )
+    return f">>{code}<< "
 
 
 def _t5_prefix(source: str, target: str) -> str:

@@ -16,7 +16,7 @@ from synthcore_backtranslate.translator import Sampling, Translator
 
 
 class Trip(NamedTuple):
-    """What came back, and the reason why it must not be used, if there is one."""
+    """A back-translated text, and the reason to reject it, if any."""
 
     text: str
     fault: str | None = None
@@ -24,7 +24,7 @@ class Trip(NamedTuple):
 
 @frozen
 class Route:
-    """Samples on the way out, and returns by the likeliest words, which keeps them fluent."""
+    """A pair of translators. The first samples, for variety; the second is greedy, for fluency."""
 
     forward: Translator
     backward: Translator
@@ -65,7 +65,7 @@ class Route:
 
 
 def _join(sentences: list[Sentence], trips: list[Trip]) -> Trip:
-    """A failed sentence keeps its own words, or one slip would waste every long text."""
+    """Join a text's sentences. One that failed keeps its words; if all did, the text fails."""
     pairs = list(zip(sentences, trips, strict=True))
     if any(sentence.source and not trip.fault for sentence, trip in pairs):
         return Trip("".join(s.original if trip.fault else trip.text for s, trip in pairs))

@@ -40,7 +40,7 @@ def memorise(model, sources, targets, after_step=lambda: None):
         after_step()
 
 
-def make_marian(folder, pairs):
+def make_marian(folder, pairs, codes=()):
     pieces = folder / "pieces.spm"
     with pieces.open("wb") as file:
         sentencepiece.SentencePieceTrainer.train(
@@ -52,7 +52,7 @@ def make_marian(folder, pairs):
             minloglevel=2,
         )
     known = dict.fromkeys(f"▁{word}" for text in TEXTS for word in text.split())
-    vocabulary = {token: i for i, token in enumerate(["</s>", "<unk>", *known, "<pad>"])}
+    vocabulary = {token: i for i, token in enumerate(["</s>", "<unk>", *codes, *known, "<pad>"])}
     (folder / "vocab.json").write_text(json.dumps(vocabulary))
     with warnings.catch_warnings(action="ignore"):
         tokenizer = hf.MarianTokenizer(str(pieces), str(pieces), str(folder / "vocab.json"))
@@ -86,6 +86,14 @@ def marian_out(tmp_path_factory):
 @pytest.fixture(scope="session")
 def marian_home(tmp_path_factory):
     return make_marian(tmp_path_factory.mktemp("marian-home"), HOMEWARD)
+
+
+@pytest.fixture(scope="session")
+def marian_many(tmp_path_factory):
+    """It gives German or English, as the token ahead of the sentence says."""
+    english, german, again = TRIPS[0]
+    pairs = [(f">>deu<< {english}", german), (f">>en_GB<< {english}", again)]
+    return make_marian(tmp_path_factory.mktemp("marian-many"), pairs, [">>deu<<", ">>en_GB<<"])
 
 
 @pytest.fixture(scope="session")

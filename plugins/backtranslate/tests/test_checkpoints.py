@@ -1,5 +1,6 @@
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import ctranslate2
 import pytest
@@ -32,6 +33,25 @@ def test_round_trips_on_each_architecture(marian_out, backward, precision, reque
         Draft("Zebra", "b", 1, "not translated"),
     ]
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_marian_model_with_several_targets_is_told_which(marian_many):
+    def translate(target):
+        translator = Translator(marian_many, "en", target, "fp32", "cpu")
+        return translator.translate(["The crew was very kind."], Sampling(), 8, lambda steps: None)
+
+    assert translate("de") == ["Die Mannschaft war sehr nett."]
+    assert translate("en") == ["The crew was really kind."]
+    with pytest.raises(RecipeError, match="targets are deu, en_GB"):
+        BackTranslate(pivot="nl", forward=marian_many, backward=marian_many).check()
+
+
+def test_a_missing_cublas_gets_its_remedy(marian_out, monkeypatch):
+    missing = RuntimeError("Library libcublas.so.12 is not found or cannot be loaded")
+    monkeypatch.setattr(Translator, "_engine", Mock(translate_batch=Mock(side_effect=missing)))
+    translator = Translator(marian_out, "en", "de", "int8", "cpu")
+    with pytest.raises(ResourceError, match="nvidia-cublas-cu12"):
+        translator.translate(["The crew was very kind."], Sampling(), 8, lambda steps: None)
 
 
 def test_converted_bert2bert_gives_the_probabilities_of_the_original(bert2bert_home):
