@@ -15,6 +15,7 @@ import pytest
 ENDINGS = {
     # name: (OpenAI's finish_reason, Gemini's finishReason, text)
     "cut-off": ("length", "MAX_TOKENS", "Half of a sent"),
+    "reasoning": ("length", "MAX_TOKENS", None),
     "filtered": ("content_filter", "SAFETY", None),
     "refusal": ("stop", "OTHER", None),
     "empty": ("stop", "STOP", None),
@@ -53,6 +54,12 @@ class Call:
         return "contents" in self.body
 
     @property
+    def limit(self) -> int | None:
+        fields = self.body | self.body.get("generationConfig", {})
+        names = ("max_tokens", "max_completion_tokens", "maxOutputTokens")
+        return next((fields[name] for name in names if name in fields), None)
+
+    @property
     def key(self) -> str:
         return self.headers["x-goog-api-key"] or self.headers["authorization"].split()[-1]
 
@@ -69,6 +76,8 @@ def _render(call: Call, scene: str) -> tuple[int, dict]:
     if call.gemini:
         content = {"content": {"parts": [{"text": text}]}} if text else {}
         usage = {"promptTokenCount": 11, "candidatesTokenCount": 5, "thoughtsTokenCount": 2}
+        if scene == "cut-off":
+            del usage["thoughtsTokenCount"]
         return 200, {"candidates": [{"finishReason": reason, **content}], "usageMetadata": usage}
     message = {"content": text, "refusal": "No." if scene == "refusal" else None}
     choice = {"message": message} if "messages" in call.body else {"text": text}

@@ -58,6 +58,12 @@ def test_a_passing_fault_is_retried_by_the_runtime_alone(model, scripted_server,
     assert len(scripted_server.calls) == 3
 
 
+def test_a_prompt_that_is_too_long_is_tried_again_by_the_next_command(model, scripted_server):
+    scripted_server.play("too long", "It fits now")
+    assert ask(model)[0].kind == "too-long"
+    assert ask(model)[0].text == "It fits now"
+
+
 def test_a_silent_service_times_out(model, scripted_server):
     scripted_server.play("hang")
     with pytest.raises(ResourceError, match=r"no reply in 0.3 seconds.*limits.timeout"):
@@ -80,7 +86,6 @@ def test_retry_after_is_obeyed(model, scripted_server):
         ("filtered", "blocked"),
         ("cut-off", "cut-off"),
         ("empty", "empty"),
-        ("too long", "too-long"),
         ("I'm sorry, but I can't assist with that.", "refused"),
     ],
 )
@@ -108,6 +113,25 @@ def test_a_fatal_failure_stops_at_once_with_the_remedy(model, scripted_server, s
     with pytest.raises(ResourceError, match=remedy):
         ask(model, [f"Prompt {number}" for number in range(100)], concurrency=4)
     assert len(scripted_server.calls) <= 4
+
+
+def test_a_model_that_reasons_gets_room_once_it_is_seen_to(model, scripted_server):
+    scripted_server.script = lambda call: "Done" if call.limit > 500 else "reasoning"
+    requests = [Request(str(number), max_tokens=30) for number in range(60)]
+    for sent in (61, 0):
+        with Runtime(model, Limits(concurrency=1)) as runtime:
+            replies = runtime.ask(requests[:30]) + runtime.ask(requests[30:])
+        assert ({reply.text for reply in replies}, runtime.usage()["requests"]) == ({"Done"}, sent)
+    assert [call.limit for call in scripted_server.calls] == [30] + [2078] * 60
+
+
+def test_room_for_reasoning_is_given_once_and_within_the_cap(model, scripted_server):
+    scripted_server.play("reasoning")
+    for cap, kind, calls in ((1000, "not-sent", 1), (5000, "cut-off", 3)):
+        with Runtime(model, Limits(max_tokens=cap)) as runtime:
+            [reply] = runtime.ask([Request("Hello", max_tokens=30)])
+        assert (reply.kind, len(scripted_server.calls)) == (kind, calls)
+    assert "reasoning_tokens" in reply.message
 
 
 def test_a_redirect_is_not_followed(model, scripted_server):

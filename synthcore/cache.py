@@ -39,8 +39,8 @@ def cache_folder() -> Path:
 class Cache:
     """A map from string keys to bytes, in the SQLite file `PART/format-VERSION.sqlite3`.
 
-    Threads may share one instance, and processes one file. An entry that fails its checksum
-    counts as missing. `part` is an identifier, and is the name that `synthcore cache` shows.
+    Threads may share one instance, and processes one file. An entry that fails its checksum, or
+    `valid`, counts as missing. `part` is an identifier, and the name that `synthcore cache` shows.
 
     With `max_bytes`, the least recently used entries are evicted to stay below that size.
     If the file cannot be used, methods raise ResourceError; with `optional` they warn once
@@ -48,9 +48,16 @@ class Cache:
     """
 
     def __init__(
-        self, part: str, version: int, *, max_bytes: int | None = None, optional: bool = False
+        self,
+        part: str,
+        version: int,
+        *,
+        max_bytes: int | None = None,
+        optional: bool = False,
+        valid: Callable[[bytes], bool] = lambda value: True,
     ) -> None:
         self._part, self._max_bytes, self._optional = part, max_bytes, optional
+        self._valid = valid
         # Each format has its own file, so that two releases can share a cache.
         self._path = cache_folder() / part / f"format-{version}.sqlite3"
         self._lock = Lock()
@@ -137,7 +144,7 @@ class Cache:
             batch = keys[start : start + _KEYS_PER_QUERY]
             query = f"SELECT * FROM {self._part} WHERE key IN ({','.join('?' * len(batch))})"
             for key, entry in database.execute(query, batch):
-                if (value := unseal(entry)) is not None:
+                if (value := unseal(entry)) is not None and self._valid(value):
                     found[key] = value
         if self._max_bytes is not None and found:
             self._touch(database, found)

@@ -12,6 +12,8 @@ FailureKind: TypeAlias = Literal[
     "rate-limit", "server", "timeout", "connection", "malformed",
     # The answer to this one request.
     "refused", "blocked", "cut-off", "empty", "too-long",
+    # Cut off while the model was reasoning. It is sent again with room for that, if it had none.
+    "reasoning",
     # The end of the run.
     "key", "billing", "model", "request",
     # Never sent, because of a cap or a dry run.

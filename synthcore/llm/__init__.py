@@ -1,10 +1,11 @@
 """The cache, retries, concurrency and caps around any language model, and help for backends."""
 
-from synthcore.llm.endpoint import Endpoint, Service
+from synthcore.llm.endpoint import Endpoint, Service, token_counts
 from synthcore.llm.hosted import HostedModel, shared
 from synthcore.llm.limits import Limits
 from synthcore.llm.requests import ANSWERS, estimate_tokens, request_seed, request_timeout
 from synthcore.llm.runtime import DRY_RUN, Runtime
+from synthcore.llm.thoughts import has_thoughts, strip_thoughts
 
 __all__ = [
     "ANSWERS",
@@ -15,7 +16,10 @@ __all__ = [
     "Runtime",
     "Service",
     "estimate_tokens",
+    "has_thoughts",
     "request_seed",
     "request_timeout",
     "shared",
+    "strip_thoughts",
+    "token_counts",
 ]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from math import inf
 from textwrap import shorten
 from urllib.parse import urlsplit
 
@@ -45,6 +46,8 @@ class Service:
     """Where the key for the maker's own address is. No other address ever gets it."""
     server_key_variable: str
     """Where the key for any other address is, if that needs one."""
+    reasoning_hosts: tuple[str, ...] = ()
+    """Other domains whose models are given room for reasoning from the first request."""
 
     def endpoint(self, url: str | None) -> "Endpoint":
         """The address given, or else the environment's, or else the maker's."""
@@ -63,8 +66,16 @@ class Endpoint:
     @property
     def official(self) -> bool:
         """Whether this is the maker's own address, or one of its regions."""
-        own, makers = urlsplit(self.url), urlsplit(self.service.url)
-        return own.scheme == "https" and f".{own.hostname}".endswith(f".{makers.hostname}")
+        return self._is_at(str(urlsplit(self.service.url).hostname))
+
+    @property
+    def expects_reasoning(self) -> bool:
+        """Whether models at this address are assumed to reason before they reply."""
+        return self.official or any(map(self._is_at, self.service.reasoning_hosts))
+
+    def _is_at(self, domain: str) -> bool:
+        own = urlsplit(self.url)
+        return own.scheme == "https" and f".{own.hostname}".endswith(f".{domain}")
 
     @property
     def _key_variables(self) -> tuple[str, ...]:
@@ -99,7 +110,7 @@ class Endpoint:
     def answer(
         self, kind: FailureKind, input_tokens: int | None, output_tokens: int | None
     ) -> Failure:
-        """A reply that was paid for and cannot be used."""
+        """The failure for a reply that cannot be used. It may be cached, so it quotes nothing."""
         return Failure(kind, self._remedy(kind), None, input_tokens, output_tokens)
 
     def http_failure(
@@ -127,11 +138,32 @@ class Endpoint:
             "server": "Try again later.",
             "cut-off": "If the model reasons, raise the backend's reasoning_tokens; "
             "if not, the generator's extra_tokens.",
+            "reasoning": "The model was still reasoning. Raise the backend's reasoning_tokens.",
+            "too-long": "Start the server with a larger context, or use another model.",
         }.get(kind, "")
 
 
+def token_counts(
+    prompt: object, reply: object, reasoning: object, total: object
+) -> tuple[int | None, int | None]:
+    """Return the input and output tokens in a server's usage report, or None where unknown.
+
+    Servers count `reasoning` within `reply`, beside it, or only in `total`. Whatever the total
+    holds beyond the prompt is output. A report of zero prompt tokens is a placeholder.
+    """
+    read, wrote, thought, both = (
+        int(count) if isinstance(count, int | float) and 0 <= count < inf else None
+        for count in (prompt, reply, reasoning, total)
+    )
+    if both:
+        wrote = max(wrote or 0, both - (read or 0))
+    if thought and thought > (wrote or 0):
+        wrote = (wrote or 0) + thought
+    return read or None, wrote if read or wrote else None
+
+
 def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """The header holds either seconds or a date."""
+    """Return the seconds that Retry-After asks for, whether it holds a number or a date."""
     from email.utils import parsedate_to_datetime
 
     value = headers.get("retry-after", "")

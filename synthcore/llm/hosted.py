@@ -1,4 +1,4 @@
-"""The options and habits that hosted backends have in common."""
+"""The base class of backends that speak HTTP."""
 
 from collections.abc import Callable
 from functools import cache, wraps
@@ -10,12 +10,10 @@ from attrs.validators import ge, optional
 
 from synthcore.contracts import RecipeError, Request
 from synthcore.llm.endpoint import Endpoint, Service, check_url
-from synthcore.llm.requests import request_seed
+from synthcore.llm.requests import REASONING_TOKENS, request_seed
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
-
-_ROOM_FOR_REASONING = 2048
 
 
 @frozen(kw_only=True)
@@ -34,8 +32,8 @@ class HostedModel:
         default=None,
         validator=optional(ge(0)),
         metadata={
-            "help": f"Room for hidden reasoning in each reply; unset is {_ROOM_FOR_REASONING} at "
-            "the maker's address, and 0 elsewhere."
+            "help": f"Room for reasoning in each reply; unset is {REASONING_TOKENS} at the maker's "
+            "address, and elsewhere once the model is seen to reason."
         },
     )
     send_temperature: bool = field(
@@ -54,7 +52,7 @@ class HostedModel:
         """What a reply may cost beyond the request's `max_tokens`. The caps count it."""
         if self.reasoning_tokens is not None:
             return self.reasoning_tokens
-        return _ROOM_FOR_REASONING if self.endpoint.official else 0
+        return REASONING_TOKENS if self.endpoint.expects_reasoning else 0
 
     def identity(self) -> dict[str, Any]:
         """What decides the replies, with the real address wherever that came from."""

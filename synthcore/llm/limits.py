@@ -60,6 +60,11 @@ class Limits:
                 "Set each to your service's price for a million tokens."
             )
 
+    @property
+    def caps_tokens(self) -> bool:
+        """Whether there is a cap on tokens or on money."""
+        return self.max_tokens is not None or self.max_cost is not None
+
     def cost(self, input_tokens: int, output_tokens: int) -> float | None:
         """What these tokens cost, if the prices are known."""
         if self.input_price is None or self.output_price is None:

@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterable
 from contextvars import ContextVar
 from math import ceil
+from typing import Self
 
-from attrs import asdict, astuple, frozen, has
+from attrs import asdict, astuple, evolve, frozen, has
 
 from synthcore.contracts import Completion, LanguageModel, PluginError, Reply, Request
 from synthcore.llm.limits import Limits
@@ -14,8 +15,11 @@ from synthcore.text import tokens
 ASSUMED_REPLY_TOKENS = 1024
 """The length of a reply that its request does not limit."""
 
+REASONING_TOKENS = 2048
+"""The default room for a model's reasoning, on top of a reply's own length."""
+
 ANSWERS = frozenset({"refused", "blocked", "cut-off", "empty", "too-long"})
-"""The failures that are the model's answer to a request. They are paid for, so they are kept."""
+"""The failures that settle a request, so that a retry would not help."""
 _BYTES_PER_TOKEN = 5
 _CHAT_TEMPLATE_TOKENS = 64
 
@@ -23,6 +27,7 @@ TIMEOUT = ContextVar("timeout", default=Limits().timeout)
 
 
 def is_answer(reply: Reply) -> bool:
+    """Whether the reply is a completion, or one of the failures in ANSWERS."""
     return isinstance(reply, Completion) or reply.kind in ANSWERS
 
 
@@ -52,12 +57,23 @@ def _digest(value: object) -> str:
 
 
 @frozen
-class Job:
-    """A request, its place in the cache, and the most tokens that its reply can take."""
+class KeyedRequest:
+    """A request with its cache key and its size in tokens."""
 
     key: str
+    backend: str
+    """A digest of the backend's class and identity."""
     request: Request
     most_output: int
+    may_grow: bool
+    """The reply's length is limited, with no room for reasoning."""
+
+    def with_reasoning_room(self) -> Self:
+        """Return it with a longer limit on the reply, under the same key."""
+        request = evolve(self.request, max_tokens=self.most_output + REASONING_TOKENS)
+        return evolve(
+            self, request=request, most_output=self.most_output + REASONING_TOKENS, may_grow=False
+        )
 
     @property
     def likely_input(self) -> int:
@@ -65,7 +81,7 @@ class Job:
 
     @property
     def most_input(self) -> int:
-        """No token is shorter than a byte."""
+        """An upper bound on the prompt's tokens, since no token is shorter than a byte."""
         return _bytes(self._text) + _CHAT_TEMPLATE_TOKENS
 
     @property
@@ -73,7 +89,7 @@ class Job:
         return f"{self.request.system or ''} {self.request.prompt}"
 
 
-def make_jobs(model: LanguageModel, requests: Iterable[Request]) -> list[Job]:
+def key_requests(model: LanguageModel, requests: Iterable[Request]) -> list[KeyedRequest]:
     """Key each request by backend, endpoint, model, parameters, prompt and sample number."""
     backend = type(model)
     if hasattr(model, "identity"):
@@ -88,10 +104,12 @@ def make_jobs(model: LanguageModel, requests: Iterable[Request]) -> list[Job]:
     source = _digest([backend.__module__, backend.__qualname__, identity])
     hidden = getattr(model, "hidden_tokens", 0)
     return [
-        Job(
+        KeyedRequest(
             _digest([source, astuple(request)]),
+            source,
             request,
             (request.max_tokens or ASSUMED_REPLY_TOKENS) + hidden,
+            may_grow=request.max_tokens is not None and not hidden,
         )
         for request in requests
     ]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from attrs import evolve
 
 from synthcore.contracts import (
+    Completion,
     Context,
     Failure,
     LanguageModel,
@@ -17,8 +18,8 @@ from synthcore.contracts import (
     traits,
 )
 from synthcore.llm.limits import Limits
-from synthcore.llm.pace import Pace
-from synthcore.llm.requests import ASSUMED_REPLY_TOKENS, Job, make_jobs
+from synthcore.llm.requests import ASSUMED_REPLY_TOKENS, KeyedRequest, key_requests
+from synthcore.llm.thoughts import strip_thoughts
 
 # Listing components loads this module, so logging, SQLite and retries are imported on use.
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class Runtime:
         dry_run: bool = False,
         progress: Progress = no_progress,
     ) -> None:
-        from synthcore.llm.budget import Budget
+        from synthcore.llm.budget import Budget, Pace
 
         self._model, self._limits = model, limits
         self._dry_run, self._progress = dry_run, progress
@@ -51,8 +52,9 @@ class Runtime:
         self._turn = Lock()
         self._store: ReplyStore | None = None
         self._asked: set[str] = set()
+        self._reasoning: set[str] = set()
         self._cached = 0
-        self._planned: dict[str, Job] = {}
+        self._planned: dict[str, KeyedRequest] = {}
         self._samples: list[Request] = []
 
     def __enter__(self) -> Self:
@@ -64,7 +66,7 @@ class Runtime:
             self._store = None
 
     def ask(self, requests: Sequence[Request], model: LanguageModel | None = None) -> list[Reply]:
-        """One reply per request, in order. A failure that ends the run is raised."""
+        """Return one reply per request, in order, without thoughts. Fatal failures are raised."""
         from synthcore.llm.store import ReplyStore
 
         model = self._model if model is None else model
@@ -72,50 +74,51 @@ class Runtime:
             return Context().llm.ask(requests)
         if not requests:
             return []
-        jobs = make_jobs(model, map(self._bounded, requests))
-        distinct = {job.key: job for job in jobs}
+        batch = key_requests(model, map(self._bounded, requests))
+        distinct = {keyed.key: keyed for keyed in batch}
         with self._turn:
             store = self._store = self._store or ReplyStore()
             replies = store.get(distinct)
-            missing = [job for job in distinct.values() if job.key not in replies]
+            missing = [keyed for keyed in distinct.values() if keyed.key not in replies]
             # Folds ask again and again, so only what earlier commands left counts as cached.
             self._cached += len(replies.keys() - self._asked)
             self._asked.update(distinct)
             if self._dry_run:
-                self._samples.append(jobs[0].request)
-                self._planned |= {job.key: job for job in missing}
-                replies |= {job.key: DRY_RUN for job in missing}
+                self._samples.append(batch[0].request)
+                self._planned |= {keyed.key: keyed for keyed in missing}
+                replies |= {keyed.key: DRY_RUN for keyed in missing}
             elif missing:
                 self._send(model, missing, store, replies)
-        return [replies[job.key] for job in jobs]
+        return [_without_thoughts(replies[keyed.key], keyed.request) for keyed in batch]
 
     def _bounded(self, request: Request) -> Request:
-        """A cap on tokens or money can hold only if every reply has a longest length."""
-        capped = self._limits.max_tokens is not None or self._limits.max_cost is not None
-        if capped and request.max_tokens is None:
+        """Limit the reply's length where a cap on tokens or money depends on it."""
+        if self._limits.caps_tokens and request.max_tokens is None:
             return evolve(request, max_tokens=ASSUMED_REPLY_TOKENS)
         return request
 
     def _send(
         self,
         model: LanguageModel,
-        jobs: list[Job],
+        batch: list[KeyedRequest],
         store: "ReplyStore",
         replies: dict[str, Reply],
     ) -> None:
         from synthcore.llm.sending import HostedSender, send_in_process
 
-        with self._progress("Asking the language model", len(jobs)) as advance:
+        with self._progress("Asking the language model", len(batch)) as advance:
 
-            def deliver(job: Job, reply: Reply) -> None:
-                replies[job.key] = reply
+            def deliver(keyed: KeyedRequest, reply: Reply) -> None:
+                replies[keyed.key] = reply
                 advance(1)
 
             if traits(model).hosted:
-                sender = HostedSender(model, self._limits, self._budget, self._pace, store)
-                sender.send(jobs, list(replies.values()), deliver)
+                sender = HostedSender(
+                    model, self._limits, self._budget, self._pace, store, self._reasoning
+                )
+                sender.send(batch, list(replies.values()), deliver)
             else:
-                send_in_process(model, jobs, self._budget, store, deliver)
+                send_in_process(model, batch, self._budget, store, deliver)
 
     def usage(self) -> dict[str, Any]:
         """What the command used, as JSON values; empty if it asked nothing."""
@@ -123,18 +126,27 @@ class Runtime:
 
     def preview(self) -> dict[str, Any]:
         """After a dry run: what would be sent, before any retry or refill, as JSON values."""
-        jobs = self._planned.values()
-        input_tokens = sum(job.likely_input for job in jobs)
-        output_tokens = sum(job.most_output for job in jobs)
+        batch = self._planned.values()
+        input_tokens = sum(keyed.likely_input for keyed in batch)
+        output_tokens = sum(keyed.most_output for keyed in batch)
         return {
             "prompts": [
                 "\n\n".join(filter(None, (request.system, request.prompt)))
                 for request in self._samples
             ],
-            "requests": len(jobs),
+            "requests": len(batch),
             "cached": self._cached,
             "estimated_input_tokens": input_tokens,
             "max_output_tokens": output_tokens,
             "estimated_max_cost": self._limits.cost(input_tokens, output_tokens),
-            "over_caps": self._limits.exceeded(len(jobs), input_tokens, output_tokens),
+            "over_caps": self._limits.exceeded(len(batch), input_tokens, output_tokens),
         }
+
+
+def _without_thoughts(reply: Reply, request: Request) -> Reply:
+    if not isinstance(reply, Completion):
+        return reply
+    text = strip_thoughts(reply.text, f"{request.system or ''} {request.prompt}")
+    if not text.strip():
+        return Failure("empty", "", None, reply.input_tokens, reply.output_tokens)
+    return evolve(reply, text=text)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from threading import Event, Lock
 from typing import TypeAlias
 
+from attrs import evolve
 from tenacity import RetryCallState, Retrying, retry_if_result, wait_exponential_jitter
 
 from synthcore.contracts import (
@@ -16,13 +17,12 @@ from synthcore.contracts import (
     Reply,
     ResourceError,
 )
-from synthcore.llm.budget import Budget
+from synthcore.llm.budget import Budget, Pace, Reservation
 from synthcore.llm.limits import Limits
-from synthcore.llm.pace import Pace
-from synthcore.llm.requests import TIMEOUT, Job, is_answer
+from synthcore.llm.requests import TIMEOUT, KeyedRequest, is_answer
 from synthcore.llm.store import ReplyStore
 
-Deliver: TypeAlias = Callable[[Job, Reply], None]
+Deliver: TypeAlias = Callable[[KeyedRequest, Reply], None]
 
 _PASSING = frozenset({"rate-limit", "server", "timeout", "connection", "malformed"})
 _FATAL = frozenset({"key", "billing", "model", "request"})
@@ -51,28 +51,35 @@ def _raise_if_fatal(reply: Reply) -> None:
         raise ResourceError(reply.message or f"The language model failed: {reply.kind}.")
 
 
+def _final(reply: Reply) -> Reply:
+    """Return the reply as a generator gets it, once it will not be sent again with more room."""
+    if isinstance(reply, Failure) and reply.kind == "reasoning":
+        return evolve(reply, kind="cut-off")
+    return reply
+
+
 def _is_passing(reply: Reply) -> bool:
     return isinstance(reply, Failure) and reply.kind in _PASSING
 
 
 def send_in_process(
     model: LanguageModel,
-    jobs: Sequence[Job],
+    pending: Sequence[KeyedRequest],
     budget: Budget,
     store: ReplyStore,
     deliver: Deliver,
 ) -> None:
-    """Hand over as many jobs at once as the caps allow, and store each reply as it comes."""
-    waiting = deque(jobs)
+    """Hand over as many requests at once as the caps allow, and store each reply as it comes."""
+    waiting = deque(pending)
     while waiting:
-        batch: dict[int, Job] = {}
-        cap = None
-        while waiting and not (cap := budget.reserve(waiting[0], wait=False)):
-            batch[len(batch)] = waiting.popleft()
-        if cap and not batch:
-            deliver(waiting.popleft(), budget.refuse(cap))
+        batch: dict[int, Reservation] = {}
+        while waiting and not isinstance(held := budget.reserve(waiting[0], wait=False), str):
+            batch[len(batch)] = held
+            waiting.popleft()
+        if isinstance(held, str) and not batch:
+            deliver(waiting.popleft(), budget.refuse(held))
             continue
-        requests = [job.request for job in batch.values()]
+        requests = [held.keyed.request for held in batch.values()]
         replies: Iterable[tuple[int, object]] = (
             model.complete_many(requests)
             if hasattr(model, "complete_many")
@@ -83,24 +90,33 @@ def send_in_process(
                 reply = _checked(model, returned)
                 if position not in batch:
                     raise PluginError(f"{type(model).__name__} gave a stray reply, {position}.")
-                job = batch.pop(position)
-                budget.settle(job, reply)
+                held = batch.pop(position)
+                budget.settle(held, reply)
                 _raise_if_fatal(reply)
-                deliver(job, store.keep(job.key, reply))
+                deliver(held.keyed, store.keep(held.keyed.key, _final(reply)))
         finally:
-            for job in batch.values():
-                budget.settle(job, None)
+            for held in batch.values():
+                budget.settle(held, None)
         if batch:
             raise PluginError(f"{type(model).__name__} left {len(batch)} requests unanswered.")
 
 
 class HostedSender:
-    """Sends one call's jobs to a service, and stops early when going on would be in vain."""
+    """Sends one call's requests concurrently, with retries, and raises if they keep failing.
+
+    `reasoning` holds the backends that were seen to need room for reasoning. It is added to.
+    """
 
     def __init__(
-        self, model: LanguageModel, limits: Limits, budget: Budget, pace: Pace, store: ReplyStore
+        self,
+        model: LanguageModel,
+        limits: Limits,
+        budget: Budget,
+        pace: Pace,
+        store: ReplyStore,
+        reasoning: set[str],
     ) -> None:
-        self._model, self._limits = model, limits
+        self._model, self._limits, self._reasoning = model, limits, reasoning
         self._budget, self._pace, self._store = budget, pace, store
         self._stop, self._lock = Event(), Lock()
         self._reached = False
@@ -109,15 +125,17 @@ class HostedSender:
         self._cut_off = 0
         self._usable = False
 
-    def send(self, jobs: Sequence[Job], cached: Sequence[Reply], deliver: Deliver) -> None:
-        """`cached` are the call's other replies, which show that the requests can be answered."""
+    def send(
+        self, pending: Sequence[KeyedRequest], cached: Sequence[Reply], deliver: Deliver
+    ) -> None:
+        """Deliver each reply as it arrives. `cached` are the call's replies from the cache."""
         self._usable = any(isinstance(reply, Completion) for reply in cached)
-        self._outage = min(_GIVEN_UP_IN_AN_OUTAGE, len(jobs) + len(cached))
+        self._outage = min(_GIVEN_UP_IN_AN_OUTAGE, len(pending) + len(cached))
         with ThreadPoolExecutor(
             self._limits.concurrency, initializer=TIMEOUT.set, initargs=(self._limits.timeout,)
         ) as pool:
             try:
-                futures = {pool.submit(self._answer, job): job for job in jobs}
+                futures = {pool.submit(self._answer, keyed): keyed for keyed in pending}
                 for future in as_completed(futures):
                     deliver(futures[future], future.result())
             finally:
@@ -125,7 +143,7 @@ class HostedSender:
                 self._stop.set()
                 pool.shutdown(cancel_futures=True)
 
-    def _answer(self, job: Job) -> Reply:
+    def _answer(self, keyed: KeyedRequest) -> Reply:
         wait = self._limits.retry_wait
         retrying = Retrying(
             retry=retry_if_result(_is_passing),
@@ -135,7 +153,7 @@ class HostedSender:
             retry_error_callback=_last_reply,
         )
         try:
-            reply: Reply = retrying(self._try_once, job)
+            reply: Reply = retrying(self._try_once, keyed)
             self._watch(reply)
         except BaseException:
             self._stop.set()
@@ -151,20 +169,22 @@ class HostedSender:
             return True
         return state.attempt_number > self._limits.retries
 
-    def _try_once(self, job: Job) -> Reply:
+    def _try_once(self, keyed: KeyedRequest) -> Reply:
         if self._stop.is_set():
             return _STOPPED
-        if cap := self._budget.reserve(job, wait=True):
-            return self._budget.refuse(cap)
-        self._pace.wait(job, self._stop)
+        if keyed.may_grow and keyed.backend in self._reasoning:
+            keyed = keyed.with_reasoning_room()
+        if isinstance(held := self._budget.reserve(keyed, wait=True), str):
+            return self._budget.refuse(held)
+        self._pace.wait(keyed, self._stop)
         if self._stop.is_set():
-            self._budget.cancel(job)
+            self._budget.cancel(held)
             return _STOPPED
         reply = None
         try:
-            reply = _checked(self._model, self._model.complete(job.request))
+            reply = _checked(self._model, self._model.complete(keyed.request))
         finally:
-            self._budget.settle(job, reply)
+            self._budget.settle(held, reply)
         _raise_if_fatal(reply)
         if isinstance(reply, Completion) or reply.kind not in ("connection", "timeout"):
             self._reached = True
@@ -175,7 +195,10 @@ class HostedSender:
                     f"{reply.message} {_RESUME}"
                 )
             self._pace.pause(reply.retry_after)
-        return self._store.keep(job.key, reply)
+        if isinstance(reply, Failure) and reply.kind == "reasoning" and keyed.may_grow:
+            self._reasoning.add(keyed.backend)
+            return self._try_once(keyed)
+        return self._store.keep(keyed.key, _final(reply))
 
     def _watch(self, reply: Reply) -> None:
         with self._lock:

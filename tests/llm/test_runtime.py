@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from attrs import evolve, frozen
+from attrs import asdict, evolve, frozen
 
+from synthcore.cache import Cache
 from synthcore.contracts import (
     Completion,
     Failure,
@@ -16,6 +17,7 @@ from synthcore.contracts import (
     ResourceError,
 )
 from synthcore.llm import DRY_RUN, Limits, Runtime, request_seed, request_timeout
+from synthcore.llm.requests import key_requests
 
 
 def echo(request):
@@ -185,6 +187,58 @@ def test_caps_are_hard(scripted, caplog, hosted, cap, sent):
     assert (usage["cap_reached"], usage["not_sent"]) == (name, 50 - sent)
     assert sum(f"limits.{name}" in getattr(reply, "message", "") for reply in replies) == 50 - sent
     assert len(caplog.records) == 1
+
+
+@pytest.mark.parametrize("cap", [5_000, 20_000])
+def test_a_cap_holds_at_a_server_that_bills_beyond_the_limit_on_a_reply(scripted, cap):
+    def script(request):
+        time.sleep(0.005)
+        return Completion("Hello", 10, 1000 + 100 * (int(request.prompt) % 7))
+
+    usage = ask(scripted(script), numbered(100, max_tokens=6), max_tokens=cap)[1]
+    assert cap / 4 < usage["input_tokens"] + usage["output_tokens"] <= cap
+
+
+def test_a_prompt_that_was_too_long_is_asked_once_a_command(scripted):
+    model = scripted(lambda request: Failure("too-long"))
+    [keyed] = key_requests(model, numbered(1))
+    with Cache("replies", 1) as cache:
+        cache.put({keyed.key: json.dumps(asdict(Failure("too-long"))).encode()})
+    with Runtime(model, Limits()) as runtime:
+        assert runtime.ask(numbered(1)) == runtime.ask(numbered(1)) == [Failure("too-long")]
+    assert len(model.calls) == 1
+    for requests in (1, 0):
+        replies, usage = ask(scripted(echo), numbered(1))
+        assert (replies[0].text, usage["requests"]) == ("0/0", requests)
+
+
+@pytest.mark.parametrize(
+    "thought",
+    [
+        "<think>Hm.</think>",
+        "Hm.</think>\n\n",
+        "<thought>Hm.</thought>",
+        "<Thinking>\nHm.\n</Thinking>\n",
+        "[THINK]Hm.[/THINK]",
+        "<reasoning>Hm.</reasoning><reflection>Yes.</reflection>",
+        "<seed:think>Hm.</seed:think>",
+        "◁think▷Hm.◁/think▷",
+        "<|START_THINKING|>Hm.<|END_THINKING|>",
+        "<|channel>thought Hm.<channel|>",
+        "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>",
+    ],
+)
+def test_no_component_sees_thoughts(scripted, thought):
+    model = scripted(lambda request: Completion(thought + request.prompt))
+    replies = ask(model, [Request("Late again"), Request("")])[0]
+    assert (replies[0].text, replies[1].kind) == ("Late again", "empty")
+
+
+@pytest.mark.parametrize("text", ["Why is </think> shown?", "[Analysis] Oil is up"])
+@pytest.mark.parametrize("thought", ["", "<think>Hm.</think>"])
+def test_marks_that_a_row_has_are_text(scripted, text, thought):
+    model = scripted(lambda request: Completion(thought + text))
+    assert ask(model, [Request(f"Rewrite: {text}")])[0][0].text == text
 
 
 def test_retries_count_towards_the_cap(scripted):

@@ -12,7 +12,7 @@ from google import genai
 from google.genai import errors, types
 
 from synthcore.contracts import Completion, Failure, FailureKind, Reply
-from synthcore.llm import Endpoint, request_timeout, shared
+from synthcore.llm import Endpoint, has_thoughts, request_timeout, shared, token_counts
 
 _BLOCKING = frozenset(
     {"SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"}
@@ -59,16 +59,19 @@ def _read(endpoint: Endpoint, response: types.GenerateContentResponse) -> Reply:
     counts: tuple[int | None, int | None] = (None, None)
     if usage := response.usage_metadata:
         written = (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0)
-        counts = usage.prompt_token_count, written
+        counts = token_counts(usage.prompt_token_count, written, None, usage.total_token_count)
     if response.prompt_feedback and response.prompt_feedback.block_reason:
         return endpoint.answer("blocked", *counts)
     if not response.candidates or not (finish := response.candidates[0].finish_reason):
         return endpoint.failure("malformed", "the reply has no finished candidate")
     if finish.value in _BLOCKING:
         return endpoint.answer("blocked", *counts)
-    if finish.value != "STOP":
-        return endpoint.answer("cut-off" if finish.value in _UNFINISHED else "refused", *counts)
     text = (response.text or "").strip()
+    if finish.value in _UNFINISHED:
+        thought = not text or has_thoughts(text) or (usage and usage.thoughts_token_count)
+        return endpoint.answer("reasoning" if thought else "cut-off", *counts)
+    if finish.value != "STOP":
+        return endpoint.answer("refused", *counts)
     return Completion(text, *counts) if text else endpoint.answer("empty", *counts)
 
 

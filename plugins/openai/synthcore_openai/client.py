@@ -3,15 +3,19 @@
 import atexit
 import json
 import os
+import re
 from collections.abc import Mapping
 from datetime import date
-from typing import Any
+from typing import Any, Self, TypeAlias
 
 import openai
+from attrs import evolve, frozen
 
 from synthcore.contracts import Completion, Failure, FailureKind, Reply
-from synthcore.llm import Endpoint, request_timeout, shared
+from synthcore.llm import Endpoint, has_thoughts, request_timeout, shared, token_counts
 from synthcore_openai.retirement import retirement_notice
+
+_Counts: TypeAlias = tuple[int | None, int | None]
 
 _BILLING = frozenset(
     {
@@ -25,13 +29,27 @@ _BILLING = frozenset(
     }
 )
 _BLOCKED = frozenset({"content_filter", "content_policy_violation", "invalid_prompt"})
-_TOO_LONG = ("context_length_exceeded", "maximum context length", "exceed_context_size")
-_PARAMETER_OPTIONS = {
+_FLAGGED = re.compile(r"requires moderation|(input|prompt) was flagged", re.I)
+_TOO_LONG = re.compile(
+    r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
+    r"|(exceeds?|greater than|longer than) the (\w+ ){0,2}(context|model length)"
+    r"|token count.*exceeds",
+    re.I,
+)
+_UNKNOWN_FIELD = re.compile(
+    r"unsupported|not supported|unknown|unrecogni[sz]ed|unexpected|not permitted|not allowed", re.I
+)
+_FIELD_OPTIONS = {
     "temperature": "send_temperature=false",
     "store": "send_store=false",
     "seed": "send_seed=false",
+    "max_tokens": "length_field=max_completion_tokens",
     "max_completion_tokens": "length_field=max_tokens",
 }
+_SMALLEST_CONTEXT = 128
+
+_refused_fields: dict[tuple[str, str], frozenset[str]] = {}
+"""For each address and model, the fields that it has refused in this process."""
 
 
 @shared
@@ -55,11 +73,37 @@ def _client(endpoint: Endpoint, key: str) -> openai.OpenAI:
     )
 
 
-def send(endpoint: Endpoint, model: str, fields: Mapping[str, Any], extra_body: str) -> Reply:
-    """Post the fields that are set, to the chat API if they hold messages."""
+def send(
+    endpoint: Endpoint,
+    model: str,
+    fields: Mapping[str, Any],
+    extra_body: str,
+    fallbacks: Mapping[str, str | None],
+) -> Reply:
+    """Post the fields that are set, to the chat API if they hold messages.
+
+    `fallbacks` gives another name for a field, or None to leave it out, for a server that does
+    not know it. Such a server rejects the request unread, so it is posted again at once.
+    """
+    refused = _refused_fields.get((endpoint.url, model), frozenset()).intersection(fallbacks)
+    while True:
+        renamed = {fallbacks[n] if n in refused else n: value for n, value in fields.items()}
+        body = {name: value for name, value in renamed.items() if name and value is not None}
+        outcome = _post(endpoint, model, body, extra_body)
+        if not isinstance(outcome, _Error):
+            return outcome
+        failure = outcome.failure(endpoint, model, body)
+        unknown = set(filter(outcome.names, body.keys() & fallbacks.keys()))
+        if not (failure.kind == "request" and unknown and _UNKNOWN_FIELD.search(outcome.detail)):
+            return failure
+        _refused_fields[endpoint.url, model] = refused = refused.union(unknown)
+
+
+def _post(
+    endpoint: Endpoint, model: str, body: Mapping[str, Any], extra_body: str
+) -> "Reply | _Error":
     client = _client(endpoint, endpoint.key())
-    api: Any = client.chat.completions if "messages" in fields else client.completions
-    body = {name: value for name, value in fields.items() if value is not None}
+    api: Any = client.chat.completions if "messages" in body else client.completions
     try:
         # The SDK does not validate replies, so its models would only hide what is missing.
         response = api.with_raw_response.create(
@@ -70,50 +114,124 @@ def send(endpoint: Endpoint, model: str, fields: Mapping[str, Any], extra_body: 
     except openai.APIConnectionError as error:
         return endpoint.failure("connection", str(error.__cause__ or error))
     except openai.APIStatusError as error:
-        return _status_failure(endpoint, model, error)
+        return _Error.read(error.body, error.status_code, error.response.headers)
     try:
-        return _read(endpoint, json.loads(response.content))
+        reply = json.loads(response.content)
+        counts = _counts(reply.get("usage") or {})
+        # A gateway has sent its 200 by the time that the model behind it fails.
+        if problem := reply.get("error") or reply["choices"][0].get("error"):
+            return _Error.read(problem, None, response.headers, counts)
+        limit = body.get("max_tokens") or body.get("max_completion_tokens")
+        return _read(endpoint, reply, counts, limit)
     except (ValueError, LookupError, TypeError, AttributeError):
         return endpoint.failure("malformed", "the reply is not a completion")
 
 
-def _read(endpoint: Endpoint, body: Any) -> Reply:
-    choice, usage = body["choices"][0], body.get("usage") or {}
-    counts = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
-    message = choice["message"] if "text" not in choice else {"content": choice["text"]}
-    finish = choice.get("finish_reason")
-    if message.get("refusal"):
+def _counts(usage: Any) -> _Counts:
+    return token_counts(
+        usage.get("prompt_tokens"),
+        usage.get("completion_tokens"),
+        _reasoning_tokens(usage),
+        usage.get("total_tokens"),
+    )
+
+
+def _reasoning_tokens(usage: Any) -> object:
+    return (usage.get("completion_tokens_details") or usage).get("reasoning_tokens")
+
+
+def _read(endpoint: Endpoint, reply: Any, counts: _Counts, limit: int | None) -> Reply:
+    choice, usage = reply["choices"][0], reply.get("usage") or {}
+    message = choice["message"] if "message" in choice else {"content": choice["text"]}
+    finish, content = choice.get("finish_reason"), message.get("content") or ""
+    parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
+    kinds = {part["type"] for part in parts}
+    text = "".join(part["text"] for part in parts if part["type"] == "text").strip()
+    if message.get("refusal") or "refusal" in kinds:
         return endpoint.answer("refused", *counts)
     if finish == "content_filter":
         return endpoint.answer("blocked", *counts)
-    if finish == "length":
-        return endpoint.answer("cut-off", *counts)
     if finish in ("error", "abort"):
-        return endpoint.failure("server", f"generation ended with {finish!r}")
-    text = (message.get("content") or "").strip()
+        failure = endpoint.failure("server", f"generation ended with {finish!r}")
+        return evolve(failure, input_tokens=counts[0], output_tokens=counts[1])
+    if finish == "model_length" or (finish == "length" and _context_is_full(*counts, limit)):
+        return endpoint.answer("too-long", *counts)
+    if finish == "length":
+        signs = (
+            not text or has_thoughts(text) or "thinking" in kinds,
+            message.get("reasoning") or message.get("reasoning_content"),
+            _reasoning_tokens(usage) or counts[1] not in (None, usage.get("completion_tokens")),
+        )
+        return endpoint.answer("reasoning" if any(signs) else "cut-off", *counts)
     return Completion(text, *counts) if text else endpoint.answer("empty", *counts)
 
 
-def _count(value: object) -> int | None:
-    return value if isinstance(value, int) and value >= 0 else None
+def _context_is_full(read: int | None, wrote: int | None, limit: int | None) -> bool:
+    """Whether a reply that ended for its length met the server's limit, well short of ours."""
+    if not (read and wrote and read + wrote >= _SMALLEST_CONTEXT):
+        return False
+    return limit is None or wrote < 0.9 * limit
 
 
-def _status_failure(endpoint: Endpoint, model: str, error: openai.APIStatusError) -> Failure:
-    body = error.body
-    detail = str(body.get("message", body) if isinstance(body, dict) else body)
-    codes = {str(error.code), str(error.type)}
-    kind: FailureKind | None = None
-    remedy = ""
-    if codes & _BILLING:
-        kind = "billing"
-    elif codes & _BLOCKED:
-        kind = "blocked"
-    elif any(sign in f"{codes} {detail}" for sign in _TOO_LONG):
-        kind = "too-long"
-    elif error.status_code == 404 or "model_not_found" in codes:
-        kind, remedy = "model", retirement_notice(model, date.today()) or ""
-    elif error.status_code in (400, 422):
-        for parameter, option in _PARAMETER_OPTIONS.items():
-            if error.param == parameter or (not error.param and f"'{parameter}'" in detail):
-                remedy = f"Leave {parameter} out: --llm openai:{model} --set openai.{option}"
-    return endpoint.http_failure(error.status_code, detail, error.response.headers, kind, remedy)
+@frozen
+class _Error:
+    """An error in any of the shapes that servers give it."""
+
+    status: int
+    detail: str
+    codes: frozenset[str]
+    """Its codes and types, the field that it blames, and the keys of its metadata."""
+    headers: Mapping[str, str]
+    counts: _Counts
+
+    @classmethod
+    def read(
+        cls,
+        body: Any,
+        status: int | None,
+        headers: Mapping[str, str],
+        counts: _Counts = (None, None),
+    ) -> Self:
+        """Parse an error body. Without an HTTP `status`, the error's own code stands for one."""
+        body = body[0] if isinstance(body, list) and body else body
+        body = body.get("error") or body if isinstance(body, dict) else body
+        error = body if isinstance(body, dict) else {"message": body}
+        metadata = found if isinstance(found := error.get("metadata"), dict) else {}
+        code = str(error.get("code"))
+        codes = [code, error.get("type"), error.get("param"), metadata.get("error_type"), *metadata]
+        return cls(
+            status or (int(code) if re.fullmatch(r"[45]\d\d", code) else 502),
+            f"{error.get('message', error)} {metadata.get('raw') or ''}",
+            frozenset(map(str, codes)),
+            headers,
+            counts,
+        )
+
+    def names(self, field: str) -> bool:
+        """Whether it is about this field of the request."""
+        quoted = rf"""(['"`]|[:,] ){field}\b(?! \w)"""
+        return field in self.codes or bool(re.search(quoted, self.detail))
+
+    def failure(self, endpoint: Endpoint, model: str, sent: Mapping[str, Any]) -> Failure:
+        kind: FailureKind | None = None
+        remedy = ""
+        if self.codes & _BILLING or "key limit exceeded" in self.detail.lower():
+            kind = "billing"
+        elif self.codes & {*_BLOCKED, "flagged_input"} or _FLAGGED.search(self.detail):
+            return endpoint.answer("blocked", *self.counts)
+        elif _TOO_LONG.search(" ".join([*self.codes, self.detail])):
+            kind = "too-long"
+        elif "context size has been exceeded" in self.detail.lower():
+            kind, remedy = "server", "Lower limits.concurrency, or raise the server's context."
+        elif self.status == 404 or "model_not_found" in self.codes:
+            kind, remedy = "model", retirement_notice(model, date.today()) or ""
+        elif self.status == 400 and "api key" in self.detail.lower():
+            kind = "key"
+        elif self.status in (400, 422):
+            options = [
+                option for f, option in _FIELD_OPTIONS.items() if f in sent and self.names(f)
+            ]
+            settings = "".join(f" --set openai.{option}" for option in options)
+            remedy = settings and f"Try --llm openai:{model}{settings}"
+        failure = endpoint.http_failure(self.status, self.detail, self.headers, kind, remedy)
+        return evolve(failure, input_tokens=self.counts[0], output_tokens=self.counts[1])

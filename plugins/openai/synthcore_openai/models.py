@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, Literal
 
 from attrs import field, frozen
-from attrs.validators import in_
+from attrs.validators import in_, optional
 
 from synthcore.contracts import RecipeError, Reply, Request, ResourceError
 from synthcore.llm import HostedModel, Service
@@ -19,6 +19,7 @@ _OPENAI = Service(
     url_variable="OPENAI_BASE_URL",
     key_variables=("OPENAI_API_KEY",),
     server_key_variable="OPENAI_SERVER_KEY",
+    reasoning_hosts=("azure.com", "openrouter.ai"),
 )
 # These would change the number, length or form of the replies behind the runtime's back.
 _RESERVED = (
@@ -67,27 +68,38 @@ class OpenAIChat(_OpenAIModel):
     reasoning_effort: str | None = field(
         default=None, metadata={"help": "For reasoning models; the values depend on the model."}
     )
-    length_field: Literal["max_completion_tokens", "max_tokens"] = field(
-        default="max_completion_tokens",
-        validator=in_(("max_completion_tokens", "max_tokens")),
-        metadata={"help": "The field that limits a reply; some servers know only max_tokens."},
+    length_field: Literal["max_completion_tokens", "max_tokens"] | None = field(
+        default=None,
+        validator=optional(in_(("max_completion_tokens", "max_tokens"))),
+        metadata={"help": "The field that limits a reply; unset finds the one the server takes."},
     )
     send_store: bool = field(
-        default=True, metadata={"help": "Send store=false. Turn off for a server that refuses it."}
+        default=True, metadata={"help": "Send store=false, unless the server refuses the field."}
     )
+
+    def identity(self) -> dict[str, Any]:
+        # Stored replies have this value in their keys, whichever field was sent.
+        return super().identity() | {"length_field": self.length_field or "max_completion_tokens"}
 
     def complete(self, request: Request) -> Reply:
         from synthcore_openai.client import send
 
         self.check()
+        # Ollama ignores max_completion_tokens in silence, while servers that need it say so.
+        official = self.endpoint.official
+        length_field = self.length_field or ("max_completion_tokens" if official else "max_tokens")
+        fallbacks: dict[str, str | None] = {} if official else {"store": None}
+        if self.length_field is None:
+            fallbacks["max_tokens"] = "max_completion_tokens"
         turns = (("system", request.system), ("user", request.prompt))
         body: dict[str, Any] = {
             "messages": [{"role": role, "content": t} for role, t in turns if t is not None],
-            self.length_field: self.max_tokens(request),
+            length_field: self.max_tokens(request),
             "reasoning_effort": self.reasoning_effort,
             "store": False if self.send_store else None,
         }
-        return send(self.endpoint, self.model, body | self.sampling(request), self.extra_body)
+        body |= self.sampling(request)
+        return send(self.endpoint, self.model, body, self.extra_body, fallbacks)
 
 
 @frozen(kw_only=True)
@@ -109,4 +121,4 @@ class OpenAICompletions(_OpenAIModel):
             "max_tokens": self.max_tokens(request),
             "stop": list(self.stop) or None,
         }
-        return send(self.endpoint, self.model, body | self.sampling(request), self.extra_body)
+        return send(self.endpoint, self.model, body | self.sampling(request), self.extra_body, {})

@@ -116,7 +116,7 @@ def test_gpt3_has_the_published_settings(scripted_server):
     assert len(drafts) == len(scripted_server.calls) == 9
     body = scripted_server.calls[0].body
     assert body["temperature"] == 0.9
-    assert body["max_completion_tokens"] == estimate_tokens(ROWS.texts[0]) + 10
+    assert body["max_tokens"] == estimate_tokens(ROWS.texts[0]) + 10
 
 
 def test_gpt4o_paraphrases_and_goes_through_italian(scripted_server):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from synthcore.llm import estimate_tokens
+from synthcore.llm import estimate_tokens, has_thoughts, strip_thoughts
 from synthcore.text import exact_key
 from synthcore.text.patterns import lazy_pattern
 
@@ -15,9 +15,8 @@ _THING = (
 _ASSENT = r"(?:sure(?: thing)?|certainly|of course|absolutely|okay|ok|alright|no problem)"
 _HERE = r"(?:here(?:['’]s| is| are| you go| it is)|below is|the following is)"
 
-_THOUGHTS = lazy_pattern(r"\A.*</think>", _FLAGS)
 _TAGGED = lazy_pattern(r"<text>(.*?)(?:</text>|\Z)", _FLAGS)
-_OTHER_TAG = lazy_pattern(r"\A<(?!think>)[a-z_]+>|</[a-z_]+>\Z", re.IGNORECASE)
+_OTHER_TAG = lazy_pattern(r"\A(?:<\|?[a-z_]+\|?>)+|(?:</[a-z_]+>|<\|[a-z_]+\|>)+\Z", re.IGNORECASE)
 _FENCED = lazy_pattern(r"```(?:\w*\n)?(.*?)```", _FLAGS)
 _CLOSING_TAG = lazy_pattern(r"</text>.*", _FLAGS)
 _PREAMBLES = (
@@ -46,7 +45,7 @@ _CHATTING = lazy_pattern(
     r"|\bi(?:['’]d| would) be (?:happy|glad) to (?:help|assist)\b",
     re.IGNORECASE,
 )
-_GARBLED = lazy_pattern("[\0\ud800-\udfff\ufffd]|<think>")
+_GARBLED = lazy_pattern("[\0\ud800-\udfff\ufffd]|<\\|\\w+\\|>")
 _REFUSAL = lazy_pattern(
     r"\bas an? (?:ai|language model)\b|\bi(?:['’]m| am) (?:an ai|a language model)\b"
     r"|\A(?:(?:i['’]m sorry|i am sorry|sorry|i apologi[sz]e|unfortunately)[,.]? (?:but )?)?"
@@ -70,7 +69,7 @@ def unwrap(reply: str, source: str = "") -> str:
 
     Whatever the source has too is taken for part of the text, and stays.
     """
-    text, source = _THOUGHTS.sub("", reply).strip(), source.strip()
+    text, source = strip_thoughts(reply, source).strip(), source.strip()
     for pattern in (_TAGGED, _FENCED):
         if (inner := pattern.search(text)) and not pattern.search(source):
             text = inner[1].strip()
@@ -87,6 +86,8 @@ def fault(text: str, source: str = "") -> str | None:
     """Why an unwrapped reply cannot be used, if it cannot. What the source has is no fault."""
     if not text:
         return "empty"
+    if has_thoughts(text) and not has_thoughts(source):
+        return "garbled"
     for reason, sign in _FAULTS.items():
         if sign.search(text) and not sign.search(source.strip()):
             return reason
