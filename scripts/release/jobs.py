@@ -3,11 +3,15 @@
 import json
 import os
 import pickle
+import re
 import subprocess
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
+from importlib.metadata import entry_points, requires
 from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import walk_packages
 from threading import Thread
 
 import numpy as np
@@ -145,12 +149,24 @@ def rnn():
         trains(classifier={"name": name, "epochs": 1, "output_dim": 8})
 
 
-if __name__ == "__main__":
-    name = sys.argv[1]
+def loads(name):
+    """What every project must do, whether or not it has a job above."""
+    own = f"synthcore-{name}".removesuffix("-core")
     assert Path(synthcore.__file__).is_relative_to(sys.prefix), synthcore.__file__
     assert not registry.problems(), registry.problems()
-    installed = {entry.distribution for entry in registry.components()}
-    assert installed == {"synthcore", f"synthcore-{name}".removesuffix("-core")}, installed
-    if name in ("core", "gemini", "nlpaug", "openai"):
-        assert not find_spec("torch")
-    globals()[name]()
+    plugins = {point.dist.name for point in entry_points(group="synthcore")}
+    assert plugins == {"synthcore", own}, plugins
+    assert bool(find_spec("torch")) == any(
+        re.fullmatch(r"torch\b[^;]*", one) for one in requires(own)
+    )
+    subprocess.run([sys.executable, "-m", "synthcore", "--help"], check=True)
+    if name != "core":
+        package = import_module(own.replace("-", "_"))
+        for module in walk_packages(package.__path__, f"{package.__name__}."):
+            import_module(module.name)
+
+
+if __name__ == "__main__":
+    loads(sys.argv[1])
+    if job := globals().get(sys.argv[1]):
+        job()

@@ -176,7 +176,7 @@ class Lora:
                 )
         limit = self.max_pieces * tokenizer.model_max_length
         context.record("rows_at_max_length", sum(sum(map(len, text)) == limit for text in texts))
-        return FineTuned(model, tokenizer, self.precision, self.max_pieces, train.labels.ndim == 2)
+        return FineTuned(model, tokenizer, self.precision, self.max_pieces, train.multilabel)
 
     def load(self, folder: Path) -> FittedClassifier:
         from synthcore_lora.fitted import FineTuned

@@ -23,6 +23,7 @@ class Objective:
     """Class codes or, for tags, a 0/1 matrix of rows by tags."""
     classes: int
     weights: Tensor
+    tag_weights: Tensor | None
     extra_codes: Tensor
     extra_outputs: int
     extra_weight: float
@@ -35,24 +36,27 @@ class Objective:
             torch.tensor(train.labels, dtype=torch.long),
             len(train.classes),
             torch.tensor(train.weights, dtype=torch.float32),
+            None if train.tag_weights is None else torch.tensor(train.tag_weights).float(),
             torch.tensor([codes.get(value, _NO_VALUE) for value in column]),
             len(codes),
             extra_weight,
         )
 
     def first_biases(self) -> Tensor:
-        """The output layer's biases before training: 0, but for a tag its log odds."""
+        """The output layer's biases before training: 0, but for a tag its weighted log odds."""
         biases = torch.zeros(self.classes + self.extra_outputs)
         if self.labels.ndim == 2:
             # From 0, the first epochs would go into learning that most tags are absent.
             shares = (self.weights @ self.labels.float() + 1) / (self.weights.sum() + 2)
             biases[: self.classes] = shares.logit()
+        if self.tag_weights is not None:
+            biases[: self.classes] += self.tag_weights.log()
         return biases
 
     def losses(self, logits: Tensor, rows: list[int]) -> tuple[Tensor, Tensor]:
         """The label's loss and the extra target's, each summed over the rows."""
         weights = self.weights[rows]
-        main = row_losses(logits[:, : self.classes], self.labels[rows])
+        main = row_losses(logits[:, : self.classes], self.labels[rows], self.tag_weights)
         if not self.extra_outputs:
             return main @ weights, torch.zeros(())
         extra = functional.cross_entropy(
@@ -82,11 +86,13 @@ def _extra_column(train: Examples, name: str | None) -> list[str]:
     return column
 
 
-def row_losses(logits: Tensor, labels: Tensor) -> Tensor:
+def row_losses(logits: Tensor, labels: Tensor, tag_weights: Tensor | None = None) -> Tensor:
     """Each row's cross-entropy: under a softmax for classes, or summed over sigmoids for tags."""
     if labels.ndim == 1:
         return functional.cross_entropy(logits, labels, reduction="none")
-    losses = functional.binary_cross_entropy_with_logits(logits, labels.float(), reduction="none")
+    losses = functional.binary_cross_entropy_with_logits(
+        logits, labels.float(), reduction="none", pos_weight=tag_weights
+    )
     return losses.sum(dim=1)
 
 

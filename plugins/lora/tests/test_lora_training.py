@@ -163,12 +163,13 @@ def test_each_tag_gets_its_own_probability(tiny, tagged, recording, records):
     assert kept == pytest.approx(f1_score(test.labels, found > 0.5, average="macro"))
 
 
-def test_weights_decide_a_tags_probability(tiny, tagged):
+@pytest.mark.parametrize(("tag_weights", "share"), [(None, 0.2), (np.array([4.0, 1, 1]), 0.5)])
+def test_weights_decide_a_tags_probability(tiny, tagged, tag_weights, share):
     labels = np.tile([[1, 1, 0], [0, 1, 0]], (32, 1))
     weights = np.where(labels[:, 0], 0.4, 1.6)
     train = evolve(tagged(64), inputs=("the trip",) * 64, labels=labels, weights=weights)
-    found = probabilities(tiny(), train, ["the trip"])
-    assert found[0] == pytest.approx([0.2, 1, 0], abs=0.08)
+    found = probabilities(tiny(), evolve(train, tag_weights=tag_weights), ["the trip"])
+    assert found[0] == pytest.approx([share, 1, 0], abs=0.08)
 
 
 def test_fewer_rows_get_more_epochs():
