@@ -9,6 +9,7 @@ import synthcore
 from synthcore.contracts import DataError
 from synthcore.data.io import hub_datasets
 from synthcore.data.io.hub_datasets import unwrap_dataset
+from synthcore.data.io.reading import read_table
 
 LONG_ID = 2**53 + 1
 FORMS = {
@@ -48,6 +49,16 @@ def test_too_many_rows_are_refused_and_not_cut_off(small, form, monkeypatch):
     monkeypatch.setattr(hub_datasets, "MAX_ROWS", 4)
     with pytest.raises(DataError, match="limit of 4 rows"):
         unwrap_dataset(form(small))
+
+
+def test_a_saved_parquet_file_keeps_its_class_names(small, tmp_path):
+    tags = datasets.Sequence(datasets.ClassLabel(names=["x", "y"]))
+    rows = small.remove_columns("grid").add_column("tags", [[0, 1], [], [1], [0], [0]])
+    rows.cast_column("tags", tags).to_parquet(tmp_path / "a.parquet")
+    frame = read_table(tmp_path / "a.parquet", synthcore.Data()).frame
+    assert frame["label"].tolist() == ["ham", "spam", None, None, "ham"]
+    assert frame["tags"].tolist() == [["x", "y"], [], ["y"], ["x"], ["x"]]
+    assert frame["stars"][0] == -1
 
 
 def test_anything_else_is_left_alone(small):

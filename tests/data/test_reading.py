@@ -198,6 +198,29 @@ def test_a_title_with_a_number_does_not_pass_for_a_row(read):
     assert pairs(read("Exported,2024\n" + delimited(rows))) == rows
 
 
+@pytest.mark.parametrize("place", [0, 1, 14])
+@pytest.mark.parametrize("header", [("id", "text", "type", "via"), ("no", "said", "kind", "via")])
+def test_a_row_that_looks_like_a_header_is_a_row(tmp_path, header, place):
+    rows = [(str(i), text, label, "email") for i, (text, label) in enumerate(ROWS)]
+    rows[place] = (str(place), "Too slow", "complaint", "sms")
+    (path := tmp_path / "a.csv").write_text(delimited(rows, header), "utf-8", newline="")
+    frame = read_table(path, Data()).frame
+    assert (tuple(frame.columns), list(map(tuple, frame.to_numpy()))) == (header, rows)
+
+
+@pytest.mark.parametrize(
+    "top", [[("No label yet", "")], [*ROWS[:2], ("feedback", "question")], [("Report", "bad")]]
+)
+def test_no_row_of_a_file_without_a_header_is_taken_for_a_title(tmp_path, top):
+    (path := tmp_path / "a.csv").write_text(delimited(top + ROWS, None), "utf-8", newline="")
+    assert list(map(tuple, read_table(path, Data()).frame.to_numpy())) == top + ROWS
+
+
+def test_a_full_line_above_the_header_is_put_to_the_user(read):
+    with pytest.raises(DataError, match="'The first of many,good' is as wide as the table"):
+        read("The first of many,good\n" + delimited())
+
+
 def test_backslashed_quotes_leave_other_backslashes_alone(read):
     dataset = read('text,label\n"a \\"b\\", c",x\n"C:\\new and \\o/",y\n')
     assert dataset.rows.texts == ('a "b", c', "C:\\new and \\o/")

@@ -1,5 +1,7 @@
+import json
 import random
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -65,6 +67,16 @@ def test_a_workbook_holds_text_as_text_and_long_ids_exactly(tmp_path):
     assert (text.value, text.data_type, number.value) == ("=1+1", "s", "570306133677760513")
 
 
+def test_json_lines_are_valid_json_whatever_the_numbers(tmp_path):
+    odd = [np.inf, -np.inf, np.nan, np.float32("nan"), pd.NA, 0.5]
+    cells = {"plain": pd.Series(odd, dtype=object), "nested": [{"a": [one]} for one in odd]}
+    write_table(pd.DataFrame(cells | {"array": [np.array([np.inf])] * 6}), tmp_path / "a.jsonl")
+    lines = (tmp_path / "a.jsonl").read_text().splitlines()
+    assert [json.loads(line, parse_constant=pytest.fail) for line in lines] == [
+        {"plain": one, "nested": {"a": [one]}, "array": [None]} for one in [None] * 5 + [0.5]
+    ]
+
+
 def test_an_output_replaces_no_input_and_no_earlier_output(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("precious")
@@ -72,6 +84,8 @@ def test_an_output_replaces_no_input_and_no_earlier_output(tmp_path):
         table_writer(path, False, [])
     with pytest.raises(DataError, match="replace the input"):
         table_writer(tmp_path / "." / "a.csv", True, [path])
+    with pytest.raises(DataError, match="replace the input"):
+        table_writer(path, True, [f"{path}#train"])
     with pytest.raises(DataError, match=r"other files, such as a\.csv"):
         Output(tmp_path, True, ["results.json"]).check()
     assert path.read_text() == "precious"

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
-from synthcore.contracts import InputFile, Record, split_name
+from synthcore.contracts import DataError, InputFile, Record, split_name
 
 _TEXT_SUFFIX = re.compile(r"|\.(?:txt|text|md|eml|\d+|[0-9a-f]{32})")
 """Mail and news corpora number their files, or end them in a checksum."""
-_ABOUT = re.compile(r"readme|licen[cs]e|copying|changelog|notice", re.IGNORECASE)
+_ABOUT = re.compile(r"(?:readme|licen[cs]e|copying|changelog|notice)(?:\.\w+)?", re.IGNORECASE)
 _FEWEST_LOOSE_FILES = 10
 """Fewer files without class folders more likely hold a text on each line."""
 
@@ -46,7 +46,7 @@ class ClassFolders:
 
 
 def _data_files(members: Sequence[str]) -> list[str]:
-    return [name for name in members if not _ABOUT.fullmatch(PurePosixPath(name).stem)]
+    return [name for name in members if not _ABOUT.fullmatch(name)]
 
 
 def _documents(members: Sequence[str]) -> list[str]:
@@ -66,7 +66,7 @@ class ParquetFolder:
 
     def recognises(self, file: InputFile) -> bool:
         parts = _parts(file.members)
-        return len(parts) > 1 or (bool(parts) and not any(n.endswith(".csv") for n in file.members))
+        return len(parts) > 1 or any("/" in name for name in parts)
 
     def read(self, file: InputFile) -> Iterator[Record]:
         splits: defaultdict[str, list[str]] = defaultdict(list)
@@ -74,6 +74,7 @@ class ParquetFolder:
             splits[_split_of(name)].append(name)
         is_split = set(splits) != {"other"}
         parts = splits[file.choose(dict.fromkeys(splits, 0), "split") if is_split else "other"]
+        columns = None
         for name in sorted(parts, key=_natural):
             pairs = (folder.partition("=") for folder in name.split("/")[:-1] if "=" in folder)
             partition = {
@@ -81,7 +82,14 @@ class ParquetFolder:
                 for column, _, value in pairs
             }
             with file.open(name) as part:
-                yield from (partition | row for row in part.records())
+                for row in part.records():
+                    if row.keys() != (columns := columns or set(row)):
+                        odd = sorted(map(str, columns ^ set(row)))[0]
+                        raise DataError(
+                            f"it and the files before it differ in the column {odd!r}, so they "
+                            "are not parts of one table. Move it out, or name a single file."
+                        )
+                    yield partition | row
 
 
 def _parts(members: Sequence[str]) -> list[str]:

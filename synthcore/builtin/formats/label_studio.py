@@ -1,7 +1,7 @@
 """Label Studio's exports: JSON, with a record for each task, and the flat CSV and JSON-MIN."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,7 +24,7 @@ _MOST_CHOICES = 1_000
 
 
 class LabelStudio:
-    """The JSON export. Each question is a column, and a project's only question is also `label`."""
+    """The JSON export. Each question is a column, and the most answered is also `label`."""
 
     title = "a Label Studio export"
 
@@ -37,14 +37,17 @@ class LabelStudio:
         )
 
     def read(self, file: InputFile) -> Iterator[Record]:
-        questions = {
-            question: None
+        answered = Counter(
+            question
             for task in file.records()
             for annotation in _annotations(task)
             if not _is_cancelled(annotation)
             for question in _answers(annotation)
-        }
-        _note_questions(file, list(questions))
+        )
+        questions = sorted(answered, key=lambda name: (name != "label", -answered[name], name))
+        _note_questions(file, questions[:1])
+        if others := ", ".join(map(repr, questions[1:])):
+            file.note(f"--label can choose another question: {others}.")
         tally = Tally()
         for task in file.records():
             kept = [own for own in _annotations(task) if not _is_cancelled(own)]
@@ -56,12 +59,12 @@ class LabelStudio:
                 question: tally.vote([own.get(question, ()) for own in truths or given])
                 for question in questions
             }
-            if len(questions) < 2:
-                answers["label"] = next(iter(answers.values()), None)
+            answers["label"] = next(iter(answers.values()), None)
             # A plain text file is uploaded under the key "$undefined$".
             fields = {"text" if k == "$undefined$" else k: v for k, v in task["data"].items()}
             meta = {k: v for k, v in (task.get("meta") or {}).items() if k not in fields}
-            yield {"task_id": task.get("id")} | with_answers(fields | meta, answers)
+            about = {"task_id": task.get("id"), "task_created_at": task.get("created_at")}
+            yield about | with_answers(fields | meta, answers)
         tally.report(file)
 
 

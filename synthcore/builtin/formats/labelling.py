@@ -75,7 +75,8 @@ class Prodigy:
 
 
 def _input(row: Record) -> Any:
-    return hash(str(row.get("text"))) if row.get("_input_hash") is None else row["_input_hash"]
+    known = row.get("_input_hash")
+    return hash(str(row.get("text"))) if known in (None, "") else known
 
 
 def _options_chosen(row: Record) -> Answer:

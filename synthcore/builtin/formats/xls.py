@@ -6,6 +6,8 @@ from typing import Any
 
 from synthcore.contracts import DataError, InputFile
 
+_MOST_CELLS = 50_000_000
+
 
 class Xls:
     """One sheet, through xlrd. The format holds 65,536 rows, and is read into memory."""
@@ -27,18 +29,24 @@ class Xls:
                 return xlrd.error_text_from_code.get(cell.value)
             return bool(cell.value) if cell.ctype == xlrd.XL_CELL_BOOLEAN else cell.value
 
-        content = file.stream().read()
+        content, sizes, cells = file.stream().read(), {}, 0
         try:
             book = xlrd.open_workbook(
-                file_contents=content, logfile=io.StringIO(), ragged_rows=True
+                file_contents=content, logfile=io.StringIO(), ragged_rows=True, on_demand=True
             )
+            for sheet in book:
+                rows = map(sheet.row_types, range(sheet.nrows))
+                sizes[sheet.name] = sum(map(any, rows))  # An empty cell's type is 0.
+                # A few bytes can place a cell far to the right, so the gaps count too.
+                if (cells := cells + sheet.nrows * sheet.ncols) > _MOST_CELLS:
+                    break
         except Exception as error:  # xlrd has no error class that covers a damaged file.
             raise DataError(
                 f"it is damaged, locked, or not a workbook ({error}). Save it as .xlsx or CSV."
             ) from error
-        sizes = {
-            sheet.name: sum(any(c.value != "" for c in row) for row in sheet.get_rows())
-            for sheet in book.sheets()
-        }
+        if cells > _MOST_CELLS:
+            raise DataError(
+                f"it spans more than the limit of {_MOST_CELLS:,} cells. Save it as CSV."
+            )
         for row in book.sheet_by_name(file.choose(sizes, "sheet")).get_rows():
             yield [None if cell.value == "" else value(cell) for cell in row]

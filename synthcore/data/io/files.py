@@ -64,7 +64,7 @@ class File:
     """
 
     def __init__(self, content: Content, path: str, options: Data, in_memory: bool) -> None:
-        if in_memory or content.suffix == ".xlsx":
+        if in_memory or content.head(4) in (ZIP_MAGIC, _OFFICE_MAGIC):  # Workbooks cannot stream.
             check_bytes(content.size)
         self._content, self._path = content, path
         self.options, self.in_memory = options, in_memory
@@ -75,7 +75,6 @@ class File:
         """The sheet or split that the user named, until `choose` has taken it."""
 
     def stream(self) -> IO[bytes]:
-        check_bytes(self._content.size)  # A library may well load it whole.
         self._content.stream.seek(0)
         return self._content.stream
 

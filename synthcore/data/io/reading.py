@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 from attrs import evolve
 
-from synthcore.contracts import DataError, Reader, SynthcoreError, suggest
+from synthcore.contracts import DataError, Reader, SynthcoreError, split_name, suggest
 from synthcore.data.io.files import File, explaining
 from synthcore.data.io.hub_datasets import HubDataset, unwrap_dataset
 from synthcore.data.io.records import with_nested_columns
@@ -133,6 +133,8 @@ def _tables(file: File) -> list[str]:
 def _one_table(file: File) -> str:
     """The member of a folder or archive that the user named, or its only table."""
     if len(tables := _tables(file)) == 1:
+        if file.unused_part in (tables[0], split_name(tables[0])):
+            file.unused_part = None
         return tables[0]
     if not file.unused_part:
         tables.sort(key=lambda name: "train" not in name.lower())

@@ -41,7 +41,7 @@ def scan_json(text: Text, choose: _Chooser, options: Data) -> Scan:
     top = list(islice(values(), 2))
     if len(top) == 1 and lists and not lists[1]:
         return _scan_rows(lambda: iter(top[0]), options)
-    if len(top) == 1 and not lists and (tables := _tables(top[0], options)):
+    if len(top) == 1 and start.lstrip()[0] != "[" and (tables := _tables(top[0], options)):
         kind = "split" if sum(map(bool, map(split_name, tables))) > 1 else "list"
         key = "" if "" in tables else choose({k: len(rows) for k, rows in tables.items()}, kind)
         scan = _scan_rows(lambda: iter(tables[key]), options)
@@ -122,9 +122,11 @@ def _is_too_deep(value: Any) -> bool:
 def _tables(document: Record, options: Data) -> dict[str, list[Any]]:
     """Each table's rows by its path of keys, "" for the whole. None if the document is one row."""
     wanted = options.text_columns
+    if any(isinstance(_follow(document, path), str) for path in ("text", "data.text", *wanted)):
+        return {}
 
     def is_text(key: str) -> bool:
-        return key in wanted or name_rank(key, TEXT_NAMES) is not None
+        return key in wanted or name_rank(key.rpartition(".")[2], TEXT_NAMES) is not None
 
     def find(value: Any, path: str) -> Iterator[tuple[str, list[Any]]]:
         key = path.rpartition(".")[2]
@@ -132,25 +134,23 @@ def _tables(document: Record, options: Data) -> dict[str, list[Any]]:
             if all(isinstance(row, dict | list) for row in value) or split_name(key):
                 yield path, value
         elif isinstance(value, dict):
-            if rows := _pandas_rows(value, is_text) or _listed_rows(value, is_text, not path):
+            at_top = not path or bool(split_name(key))
+            if rows := _pandas_rows(value, is_text) or _listed_rows(value, is_text, at_top):
                 yield path, rows
             else:
                 for name, inner in value.items():
                     yield from find(inner, f"{path}.{name}" if path else name)
 
     tables = dict(find(document, ""))
-    own = [p for p, cell in _leaves(document) if isinstance(cell, str) and cell]
-    own_texts = [p for p in own if p in wanted or is_text(p.rpartition(".")[2])]
-    if "" in tables or not own_texts:
+    if "data" in tables:
+        tables.pop("schema.fields", None)  # Of pandas' `table` layout.
+    if "" in tables or not any(is_text(k) and isinstance(c, str) for k, c in document.items()):
         return tables
-    if any(path in ("text", "data.text", *wanted) for path in own_texts):
-        return {}
     # A "description" may be of the file or of one ticket. It is the file's if the rows have texts.
     return {
         key: rows
         for key, rows in tables.items()
-        if not isinstance(rows[0], dict)
-        or any(is_text(path.rpartition(".")[2]) for path, _ in _leaves(rows[0]))
+        if not isinstance(rows[0], dict) or any(is_text(path) for path, _ in _leaves(rows[0]))
     }
 
 
@@ -191,7 +191,7 @@ def _pandas_rows(table: Record, is_text: Callable[[str], bool]) -> list[Record]:
 
 
 def _listed_rows(table: Record, is_text: Callable[[str], bool], at_top: bool) -> list[Record]:
-    """The rows in a list for each column or, at the top, in a list of texts for each class."""
+    """The rows in a list for each column or, at the top or in a split, for each class."""
     lists = {key: own for key, own in table.items() if isinstance(own, list) and own}
     texts = {key: own for key, own in lists.items() if all(isinstance(c, str | None) for c in own)}
     if all(map(split_name, lists)):
