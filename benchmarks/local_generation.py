@@ -33,7 +33,7 @@ def paraphrase_requests(data: Path, count: int, variants: int) -> list[Request]:
     sources = random.Random(0).sample(texts, max(1, count // variants))
     recorder = Recorder()
     rows = Rows(tuple(sources), ("minority",) * len(sources))
-    Paraphrase().generate(rows, {"minority": count}, Context(llm=recorder))
+    Paraphrase(per_request=1).generate(rows, {"minority": count}, Context(llm=recorder))
     return recorder.requests
 
 

@@ -57,6 +57,11 @@ class Runtime:
         self._planned: dict[str, KeyedRequest] = {}
         self._samples: list[Request] = []
 
+    @property
+    def model(self) -> LanguageModel | None:
+        """The recipe's backend, which answers a call that names none."""
+        return self._model
+
     def __enter__(self) -> Self:
         return self
 

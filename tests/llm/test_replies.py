@@ -1,6 +1,6 @@
 import pytest
 
-from synthcore.builtin.prompted.replies import fault, match_choice, unwrap
+from synthcore.builtin.prompted.replies import fault, match_choice, split_list, unwrap
 
 TEXT = "My bag is lost"
 
@@ -27,6 +27,7 @@ TEXT = "My bag is lost"
         "```text\n{}\n```",
         "<think>Perhaps <text>this</text>?</think>\n{}",
         '"{}',
+        '"{}".',
     ],
 )
 def test_wrappers_come_off(reply):
@@ -95,3 +96,63 @@ def test_unusable_replies_have_a_reason(reply, reason):
 )
 def test_a_reply_names_exactly_one_choice(reply, choice):
     assert match_choice(reply, ["spam", "not spam", "👍", "-1", "1"]) == choice
+
+
+ITEMS = ["My 2 bags are lost", "Gate 3. No bag, no help", "1.5 hours, and no bag"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "1. {0}\n2. {1}\n3. {2}",
+        '1) "{0}"\n\n2) "{1}"\n\n3) "{2}"\n\nEach keeps the tone. Want more?',
+        "Sure! Here are 3 rewrites:\n\n  1. {0}  \r\n  2. {1}  \r\n  3. {2}\nLet me know!",
+        "**1.** {0}\n**2.** {1}\n**3.** {2}",
+        "1. **Formal:** {0}\n2. **Casual**: {1}\n3. **Short** - {2}",
+        "1. {0} *(formal)*\n2. {1} *(casual)*\n3. {2} *(short)*",
+        "### Version 1\n{0}\n\n---\n\n### Version 2\n{1}\n\n---\n\n### Version 3\n{2}",
+        "**Rewrite 1:** {0}\n**Rewrite 2:** {1}\n**Rewrite 3:** {2}",
+        "Option 1 (formal): {0}\nOption 2 (casual): {1}\nOption 3 (short): {2}",
+        "1. {0}\n1. {1}\n1. {2}",
+        "1\uff0e{0}\n2\uff0e{1}\n3\uff0e{2}",
+        "1、{0}\n2、{1}\n3、{2}",
+        "1.{0}\n2.{1}\n3. {2}",
+        "Voici trois versions :\n- {0}\n- {1}\n- {2}\n\nBonne journée !",
+        "* {0}\n* {1}\n* {2}",
+        "<text>{0}</text>\n<text>{1}</text><text>{2}</text>",
+        "1. <text>{0}</text>\n2. <text>{1}</text>\n3. <text>{2}</text>",
+        "<text>\n1. {0}\n2. {1}\n3. {2}\n</text>",
+        "<rewrites><rewrite>{0}</rewrite><rewrite>{1}</rewrite><rewrite>{2}</rewrite></rewrites>",
+        '["{0}", "{1}", "{2}"]',
+        'Here:\n```json\n{{"original": "x", "rewrites": ["{0}", "{1}", "{2}"]}}\n```',
+        '[{{"id": "a", "text": "{0}"}}, {{"id": "b", "text": "{1}"}}, {{"text": "{2}"}}]',
+        "Here are the rewrites:\n\n{0}\n\n{1}\n\n{2}\n\nI hope this helps.",
+        "<think>1. Plan\n2. Write</think>\n1. {0}\n2. {1}\n3. {2}\n4. One too many",
+    ],
+)
+def test_lists_are_read_as_chat_models_write_them(reply):
+    items = split_list(reply.format(*ITEMS), TEXT, 3)
+    assert [unwrap(item, TEXT) for item in items] == ITEMS
+
+
+def test_a_list_may_be_on_one_line():
+    assert split_list("Rewrites: 1. Lost 2. Gone (3) Missing", TEXT, 3) == [
+        "Lost",
+        "Gone",
+        "Missing",
+    ]
+
+
+def test_the_parts_of_one_rewrite_are_not_taken_for_rewrites():
+    source = "We flew on Monday and the bag did not. Nobody at the desk would look for it. " * 2
+    assert split_list("1. Our bag missed the flight.\n2. The desk was no help.", source, 2) == []
+
+
+def test_items_keep_the_paragraphs_of_their_source():
+    reply = "1. Hi\n\nIt broke\n\n2. Hello\n\nIt is broken\n\nThese keep the greeting."
+    assert split_list(reply, "Hey\n\nBroken", 2) == ["Hi\n\nIt broke", "Hello\n\nIt is broken"]
+
+
+@pytest.mark.parametrize("reply", ["It is lost", "It is lost\nPlease help", "Gate 1. Then gate 2."])
+def test_a_reply_that_is_no_list_is_one_item(reply):
+    assert split_list(reply, TEXT, 3) == [reply]

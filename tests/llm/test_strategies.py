@@ -12,7 +12,15 @@ from synthcore.builtin.prompted import (
     Paraphrase,
     RoundTrip,
 )
-from synthcore.contracts import Completion, Context, Draft, RecipeError, ResourceError, Rows
+from synthcore.contracts import (
+    Completion,
+    Context,
+    Draft,
+    Failure,
+    RecipeError,
+    ResourceError,
+    Rows,
+)
 from synthcore.llm import Limits, Runtime
 
 TEXTS = {
@@ -52,6 +60,135 @@ def vary(text, request):
     return f"{text} {request.sample}"
 
 
+def listing(text, request):
+    """Writes as many rewrites as it is asked for, each with the number of its sample."""
+    if count := re.search(r"in (\d+) different ways", request.prompt):
+        size = int(count[1])
+        return "\n".join(f"{n + 1}. {text} {request.sample * size + n}" for n in range(size))
+    return vary(text, request)
+
+
+def texts_of(drafts):
+    return sorted(draft.text or draft.rejected for draft in drafts)
+
+
+ONE = Rows(("Cold soup",), ("bad",))
+
+
+@pytest.mark.parametrize(("wanted", "requests"), [(1, 1), (2, 1), (5, 1), (8, 2), (11, 3)])
+def test_several_rewrites_of_a_row_share_a_request_as_the_dry_run_says(using, wanted, requests):
+    dry, _ = using(listing, dry_run=True)
+    assert texts_of(Paraphrase().generate(ONE, {"bad": wanted}, dry)) == ["not-sent"] * wanted
+    context, calls = using(listing)
+    drafts = Paraphrase().generate(ONE, {"bad": wanted}, context)
+    assert drafts == [Draft(f"Cold soup {n}", "bad", 0) for n in range(wanted)]
+    assert len(calls) == dry.llm.preview()["requests"] == requests
+    assert sum(call.max_tokens for call in calls) == dry.llm.preview()["max_output_tokens"]
+
+
+def test_folds_and_refills_share_a_list(using):
+    context, calls = using(listing)
+    four = Paraphrase().generate(ONE, {"bad": 4}, context)
+    five = Paraphrase().generate(ONE, {"bad": 5}, context)
+    refill = Paraphrase().generate(ONE, {"bad": 1}, evolve(context, earlier=tuple(four)))
+    assert (four + refill, len(calls)) == (five, 1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected", "requests"),
+    [
+        (Completion("Chilly"), ["Chilly", "Cold soup 1", "Cold soup 2"], 3),
+        (Completion("1. Chilly\n2. Icy"), ["Chilly", "Cold soup 2", "Icy"], 2),
+        (Completion(f"1. Icy\n2. {'so ' * 40}\n3. As an AI, no"), None, 1),
+        (Failure("cut-off"), ["Cold soup 0", "Cold soup 1", "Cold soup 2"], 4),
+        (Failure("blocked"), ["blocked"] * 3, 1),
+    ],
+)
+def test_what_a_list_lacks_is_asked_for_singly(scripted, reply, expected, requests):
+    model = scripted(lambda r: reply if "list" in r.prompt else Completion(vary("Cold soup", r)))
+    with Runtime(model, Limits()) as runtime:
+        drafts = Paraphrase().generate(ONE, {"bad": 3}, Context(llm=runtime))
+    outcomes = sorted(draft.rejected or draft.text for draft in drafts)
+    assert outcomes == (expected or ["Icy", "longer than allowed", "refused"])
+    assert len(model.calls) == requests
+
+
+@pytest.mark.parametrize(
+    ("generator", "text"),
+    [
+        (Paraphrase(prompt="Reword: {text}"), "Cold soup"),
+        (Paraphrase(per_request=1), "Cold soup"),
+        (Paraphrase(), "Faults:\n1. Cold soup\n2. No spoon"),
+        (Paraphrase(), "Cold soup\n2) No spoon"),
+        (Paraphrase(), "- Cold soup\n- No spoon"),
+        (Paraphrase(), "Cold soup. " * 80),
+    ],
+)
+def test_own_prompts_and_rows_that_suit_no_list_get_one_request_each(using, generator, text):
+    context, calls = using(listing)
+    drafts = generator.generate(Rows((text,), ("bad",)), {"bad": 3}, context)
+    assert [draft.text for draft in drafts] == [f"{text.strip()} {n}" for n in range(3)]
+    assert len(calls) == 3
+
+
+@pytest.mark.parametrize(("per_request", "requests"), [(None, 4), (4, 1)])
+def test_a_model_in_this_process_writes_lists_only_if_told_to(scripted, per_request, requests):
+    model = scripted(lambda request: Completion(listing("Cold", request)), hosted=False)
+    with Runtime(model, Limits()) as runtime:
+        Paraphrase(per_request=per_request).generate(ONE, {"bad": 4}, Context(llm=runtime))
+    assert len(model.calls) == requests
+
+
+def test_an_own_prompt_is_never_ignored(using):
+    with pytest.raises(RecipeError, match="list_prompt"):
+        Paraphrase(prompt="Reword: {text}", per_request=3)
+    context, calls = using(listing)
+    own = Paraphrase(prompt="Reword: {text}", list_prompt="Say in {count} different ways: {text}")
+    assert len(own.generate(ONE, {"bad": 3}, context)) == 3
+    assert [call.prompt for call in calls] == ["Say in 5 different ways: <text>Cold soup</text>"]
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        # Counted with the tokenizer of SmolLM2.
+        ("खाना ठंडा था और वेटर ने हमारी बात बिल्कुल नहीं सुनी, हम दोबारा नहीं आएंगे।", 84),
+        ("உணவு குளிர்ந்திருந்தது, பணியாளர் எங்களை கவனிக்கவில்லை.", 95),
+        ("Chakula kilikuwa baridi na mhudumu hakutusikiliza kabisa, hatutarudi tena.", 32),
+    ],
+)
+@pytest.mark.parametrize("name", ["paraphrase", "few-shot", "round-trip"])
+def test_other_languages_have_room_for_their_tokens(using, name, text, tokens):
+    context, calls = using(vary)
+    GENERATORS[name]().generate(Rows((text * 5,), ("bad",)), {"bad": 1}, context)
+    assert calls[0].max_tokens >= 1.5 * 5 * tokens
+
+
+def test_a_translation_into_hindi_has_room(using):
+    context, calls = using(vary)
+    text = "The food was cold and the waiter did not listen to us; we will not come again."
+    RoundTrip(pivot="Hindi").generate(Rows((text * 5,), ("bad",)), {"bad": 1}, context)
+    assert calls[0].max_tokens >= 1.5 * 5 * 84
+
+
+@pytest.mark.parametrize(
+    ("label", "named"),
+    [
+        ("cold|late", '"cold + late" (all of these at once; late: slow service)'),
+        ("", '"no label" (none of the labels applies)'),
+    ],
+)
+def test_prompts_name_several_tags_or_none(using, label, named):
+    rows = Rows(("The soup was cold", "The tea was cold", "Fine"), ("cold", "cold", label))
+    context, calls = using(
+        lambda text, r: named.split('"')[1] if "Which" in r.prompt else f"{text} too"
+    )
+    context = evolve(context, descriptions={"late": "slow service"})
+    [draft] = Counterfactual().generate(rows, {label: 1}, context)
+    assert (draft.label, draft.rejected) == (label, None)
+    assert [named in call.prompt for call in calls] == [True, True]
+
+
 def test_paraphrases_differ_and_keep_their_parents(using):
     context, _ = using(lambda text, request: f'Sure! Here is a version:\n"{vary(text, request)}"')
     drafts = Paraphrase().generate(ROWS, {"bad": 9, "good": 0}, context)
@@ -85,7 +222,7 @@ def test_the_length_of_a_paraphrase_is_tied_to_its_source(using):
 
 def test_a_cap_is_shared_between_labels(using):
     context, _ = using(vary, max_requests=6)
-    drafts = Paraphrase().generate(ROWS, {"bad": 20, "so-so": 10}, context)
+    drafts = Paraphrase(per_request=1).generate(ROWS, {"bad": 20, "so-so": 10}, context)
     assert Counter(draft.rejected or draft.label for draft in drafts) == {
         "bad": 4,
         "so-so": 2,
@@ -113,7 +250,7 @@ def test_a_wrong_template_is_refused_at_once(prompt, message):
 
 @pytest.mark.parametrize(
     ("name", "requests"),
-    [("paraphrase", 8), ("few-shot", 8), ("round-trip", 16), ("counterfactual", 16)],
+    [("paraphrase", 5), ("few-shot", 8), ("round-trip", 16), ("counterfactual", 16)],
 )
 def test_a_dry_run_counts_every_stage_and_makes_no_row(using, name, requests):
     context, calls = using(vary, dry_run=True)

@@ -5,7 +5,7 @@ import logging
 from contextlib import suppress
 from datetime import date
 from functools import cache
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from attrs import field, frozen
 from attrs.validators import in_, optional
@@ -105,6 +105,8 @@ class OpenAIChat(_OpenAIModel):
 @frozen(kw_only=True)
 class OpenAICompletions(_OpenAIModel):
     """A model behind the legacy completions API, which GPT-3 used and local servers still have."""
+
+    writes_lists: ClassVar[bool] = False
 
     # A model without a chat template needs to be shown where its reply begins and ends.
     cue: str = field(default="\nReply: <text>", metadata={"help": "Added to each prompt."})

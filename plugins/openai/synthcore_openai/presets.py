@@ -34,6 +34,7 @@ class Gpt4o(Preset):
 
     backend = OpenAIChat
 
+    per_request: int | None = with_default("per_request", 1)
     pivot: str = field(
         default="Italian", validator=min_len(1), metadata={"help": "The language to go through."}
     )

@@ -62,7 +62,7 @@ def environment(monkeypatch, tmp_path):
 
 def test_rows_are_generated_and_a_rerun_is_free(url):
     model = OpenAIChat(model=MODEL, base_url=url, send_seed=True, extra_body=SAMPLING)
-    generator = Paraphrase(temperature=0.9)
+    generator = Paraphrase(temperature=0.9, per_request=1)
     runs = []
     for _ in range(2):
         with Runtime(model, LIMITS) as runtime:

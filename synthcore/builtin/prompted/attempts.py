@@ -1,4 +1,4 @@
-"""Rows on their way through one or more requests."""
+"""The base class of prompted generators, and the state of a row between requests."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,7 +8,7 @@ from typing import ClassVar
 from attrs import evolve, field, frozen
 from attrs.validators import ge, le, optional
 
-from synthcore.builtin.prompted.replies import fault, unwrap
+from synthcore.builtin.prompted.replies import fault, most_tokens, unwrap
 from synthcore.contracts import (
     Context,
     Draft,
@@ -24,7 +24,7 @@ from synthcore.llm import DRY_RUN, estimate_tokens, request_seed
 
 @frozen
 class Attempt:
-    """A row in the making. `text` is its source until a reply takes that place."""
+    """One wanted row. `text` starts as the source text, and each reply replaces it."""
 
     text: str
     label: str
@@ -32,11 +32,11 @@ class Attempt:
     sample: int
     rejected: str | None = None
     pending: bool = False
-    """A dry run had no reply. The attempt goes on as it was, so that later requests count."""
+    """True if a dry run withheld its reply. It keeps its text, so later requests are counted."""
 
 
 def take_turns(attempts: Iterable[Attempt]) -> list[Attempt]:
-    """Mix the labels evenly, so that a cap leaves none of them without rows."""
+    """Interleave the labels in proportion, so that a cap cuts each of them alike."""
     seen: Counter[str] = Counter()
     turns = []
     for attempt in attempts:
@@ -51,7 +51,7 @@ def pick_attempts(
     context: Context,
     sources: Mapping[str, Sequence[int]] | None = None,
 ) -> list[Attempt]:
-    """One attempt for each row of the quota, on sources that folds agree on."""
+    """Return one attempt for each row of the quota. Folds pick the same sources where they can."""
     return take_turns(
         Attempt(rows.texts[pick.parent], pick.label, pick.parent, pick.sample)
         for pick in pick_parents(rows, quota, context, sources)
@@ -59,7 +59,7 @@ def pick_attempts(
 
 
 def drafts_of(attempts: Iterable[Attempt]) -> list[Draft]:
-    """What a generator returns for its finished attempts."""
+    """Convert finished attempts to the drafts that a generator returns."""
     return [
         Draft("", a.label, a.parent, DRY_RUN.kind)
         if a.pending
@@ -78,7 +78,8 @@ def reject(
     ]
 
 
-def _take_text(attempt: Attempt, reply: str) -> Attempt:
+def take_text(attempt: Attempt, reply: str) -> Attempt:
+    """Return the attempt with the text that a reply holds, or rejected with the reason."""
     text = unwrap(reply, attempt.text)
     if reason := fault(text, attempt.text):
         return evolve(attempt, text="", rejected=reason)
@@ -87,7 +88,7 @@ def _take_text(attempt: Attempt, reply: str) -> Attempt:
 
 @frozen(kw_only=True)
 class Prompted:
-    """What every prompting generator has."""
+    """The options and request handling that prompted generators share."""
 
     needs_llm: ClassVar[bool] = True
     slow: ClassVar[bool] = True
@@ -114,15 +115,19 @@ class Prompted:
         return None
 
     def allowance(self, source: str) -> int:
-        """The most tokens that a rewrite of this text may take."""
+        """The longest acceptable rewrite of this text, as `estimate_tokens` measures it."""
         return ceil(estimate_tokens(source) * self.length_ratio) + self.extra_tokens
 
+    def max_tokens(self, source: str) -> int:
+        """The limit to send for one rewrite, in the model's own tokens."""
+        return max(self.allowance(source), ceil(most_tokens(source) * self.length_ratio))
+
     def overrun(self, source: str, text: str) -> str | None:
-        """A backend that leaves room for hidden reasoning cannot hold a reply to its length."""
+        """Return a reason to reject a rewrite over its allowance, which `max_tokens` may permit."""
         return "longer than allowed" if estimate_tokens(text) > self.allowance(source) else None
 
     def request(self, attempt: Attempt, prompt: str, max_tokens: int | None = None) -> Request:
-        max_tokens = max_tokens or self.allowance(attempt.text)
+        max_tokens = max_tokens or self.max_tokens(attempt.text)
         return Request(prompt, self.system, max_tokens, self.temperature, attempt.sample)
 
     def ask(
@@ -130,7 +135,7 @@ class Prompted:
         attempts: Sequence[Attempt],
         request: Callable[[Attempt], Request],
         context: Context,
-        read: Callable[[Attempt, str], Attempt] = _take_text,
+        read: Callable[[Attempt, str], Attempt] = take_text,
     ) -> list[Attempt]:
         """Send one request for each attempt that is not yet rejected, and read the replies."""
         requests = [request(attempt) for attempt in attempts if not attempt.rejected]

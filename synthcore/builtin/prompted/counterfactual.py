@@ -10,7 +10,7 @@ from attrs.validators import gt, le
 
 from synthcore.builtin.prompted.attempts import Attempt, Prompted, drafts_of, pick_attempts, reject
 from synthcore.builtin.prompted.replies import choice_tokens, match_choice
-from synthcore.builtin.prompted.templates import delimit, describe, fill, placeholders
+from synthcore.builtin.prompted.templates import class_name, delimit, describe, fill, placeholders
 from synthcore.contracts import Context, Draft, Request, Rows
 from synthcore.text import split_key, words
 
@@ -88,13 +88,14 @@ class Counterfactual(Prompted):
         self, edits: Sequence[Attempt], labels: Sequence[str], context: Context
     ) -> list[Attempt]:
         menu = "\n".join(f"- {describe(label, context.descriptions)}" for label in labels)
+        names = list(map(class_name, labels))
 
         def request(edit: Attempt) -> Request:
             prompt = fill(self.check_prompt, text=delimit(edit.text), labels=menu)
-            return self.request(edit, prompt, choice_tokens(labels))
+            return self.request(edit, prompt, choice_tokens(names))
 
         def read(edit: Attempt, reply: str) -> Attempt:
-            confirmed = match_choice(reply, labels) == edit.label
+            confirmed = match_choice(reply, names) == class_name(edit.label)
             return edit if confirmed else evolve(edit, rejected="label not confirmed")
 
         return self.ask(edits, request, context, read)

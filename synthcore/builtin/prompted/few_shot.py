@@ -62,13 +62,13 @@ class FewShot(Prompted):
                 # One example's length, not the mean, keeps the lengths as varied as the real ones.
                 words=max(1, len(words(texts[0]))),
             )
-            return self.request(attempt, prompt, max(map(self.allowance, texts)))
+            return self.request(attempt, prompt, max(map(self.max_tokens, texts)))
 
         return drafts_of(self.ask(attempts, request, context))
 
 
 def _varied(texts: Sequence[str], count: int, seed: str) -> list[str]:
-    """From a random handful, take in turn the text with the fewest words already shown."""
+    """Pick `count` texts from a seeded random sample, each sharing few words with those before."""
     handful = Random(seed).sample(texts, min(len(texts), count * _CANDIDATES_PER_EXAMPLE))
     candidates = {text: set(words(text)) for text in handful}
     shown: list[str] = []

@@ -1,10 +1,14 @@
 """Finding the text that was asked for inside a chat model's reply."""
 
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from math import ceil
 
 from synthcore.llm import estimate_tokens, has_thoughts, strip_thoughts
 from synthcore.text import exact_key
+from synthcore.text.language import is_foreign
 from synthcore.text.patterns import lazy_pattern
 
 _FLAGS = re.IGNORECASE | re.DOTALL
@@ -35,7 +39,9 @@ _AFTERWORD = lazy_pattern(
     _FLAGS,
 )
 _FIRST_ITEM = lazy_pattern(r"\A(?:1[.)]|[-*•])\s+(.*?)(?=\n\s*(?:2[.)]|[-*•])\s|\Z)", _FLAGS)
-_QUOTED = lazy_pattern(r"""\A(?:"([^"]*)"|“([^“”]*)”|«([^«»]*)»|\*\*([^*]*)\*\*|"([^"]*))\Z""")
+_QUOTED = lazy_pattern(
+    r"""\A(?:"([^"]*)"[.,]?|“([^“”]*)”[.,]?|«([^«»]*)»|\*\*([^*]*)\*\*|"([^"]*))\Z"""
+)
 _ABOUT_THE_TASK = lazy_pattern(
     rf"\b(?:{_PRODUCT}|original) text\b|\bbetween the tags\b|\bparaphrase", re.IGNORECASE
 )
@@ -54,6 +60,20 @@ _REFUSAL = lazy_pattern(
     r"|do that|(?:provide|create|write|produce) (?:\w+ ){0,3}(?:content|text|paraphrase))\b",
     re.IGNORECASE,
 )
+_NUMBERED_LINE = lazy_pattern(
+    r"^[#*> \t]*(?:\(?\d\d?(?:[.):](?!\d)|[\uff0e\u3001\uff09])"
+    rf"|(?:{_PRODUCT}|version|option|variation|variant|alternative) #?\d\d?\b[.):]?)(?:\*\*:?)?",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NUMBERED_INLINE = lazy_pattern(r"(?<!\S)\(?(\d\d?)[.)] ")
+_JSON = lazy_pattern(r"^[\[{].*[\]}]$", re.MULTILINE | re.DOTALL)
+_BULLET = lazy_pattern(r"^[-*•–] +", re.MULTILINE)
+_ELEMENT = lazy_pattern(r"<([a-z_]+)\d*(?: [^<>]*)?>((?:(?!<\1).)*?)</\1\d*>", _FLAGS)
+_STYLE_NOTE = lazy_pattern(
+    r"\A(?:\*\*[^*\n]{1,40}(?::\*\*|\*\*(?::| [-–—]|(?= *\n)))|\([^()\n]{1,40}\)\**:\**)\s*(?=\S)"
+    r"|\s+[*_]\([^()\n]*\)[*_]\Z"
+)
+_LONG_ENOUGH_FOR_PARTS, _SHORTEST_SHARE = 30, 0.4
 _FAULTS = {
     "refused": _REFUSAL,
     "garbled": _GARBLED,
@@ -82,6 +102,83 @@ def unwrap(reply: str, source: str = "") -> str:
     return text
 
 
+def split_list(reply: str, source: str, count: int) -> list[str]:
+    """Split a reply that should hold `count` rewrites into its items, each still to be unwrapped.
+
+    It reads JSON, numbers, tags, bullets, or exactly `count` lines. Any other reply is one item.
+    Items far shorter than the source are dropped. The source must not be a list; see `is_list`.
+    """
+    text, source = strip_thoughts(reply, source).strip(), source.strip()
+    if (fenced := _FENCED.findall(text)) and "```" not in source:
+        text = "\n".join(fenced).strip()
+    if (whole := _ELEMENT.fullmatch(text)) and not _ELEMENT.search(source):
+        text = whole[2]
+    items = next((found for split in _SPLITTERS if len(found := split(text)) > 1), None)
+    if items is None:
+        for pattern in (_PREAMBLE, _AFTERWORD):
+            text = text if pattern.search(source) else pattern.sub("", text)
+        items = [line for line in text.splitlines() if line.strip()]
+        if len(items) != count or "\n" in source:
+            return [text]
+    items = [_without_note(item, source) for item in items]
+    # Paragraphs of the last item beyond what the others have are the model's closing remarks.
+    paragraphs = max(item.count("\n\n") for item in (source, *items[:-1])) + 1
+    items[-1] = "\n\n".join(items[-1].split("\n\n")[:paragraphs])
+    # A model may list the parts of one rewrite, none of which stands for the whole.
+    if (length := estimate_tokens(source)) >= _LONG_ENOUGH_FOR_PARTS:
+        items = [item for item in items if estimate_tokens(item) >= _SHORTEST_SHARE * length]
+    return items[:count]
+
+
+def _without_note(item: str, source: str) -> str:
+    """Drop a rule below the item, and a note on its style such as `**Formal:**`."""
+    item = item.strip().removesuffix("\n---").strip()
+    return item if _STYLE_NOTE.search(source) else _STYLE_NOTE.sub("", item)
+
+
+def _json_items(text: str) -> list[str]:
+    def texts(value: object) -> list[str]:
+        if isinstance(value, list):
+            # An item may be an object with a number or a style beside its text.
+            return [max(own, key=len) for member in value if (own := texts(member))]
+        if isinstance(value, dict):
+            lists = [member for member in value.values() if isinstance(member, list)]
+            return texts(lists[0] if lists else list(value.values()))
+        return [value] if isinstance(value, str) else []
+
+    if found := _JSON.search(text):
+        with suppress(ValueError, RecursionError):
+            return texts(json.loads(found[0]))
+    return []
+
+
+def _numbered_items(text: str) -> list[str]:
+    """Split at the numbers that start lines, or else at 1, 2, 3 and so on within one line."""
+    if len(items := _NUMBERED_LINE.split(text)[1:]) > 1:
+        return items
+    parts = _NUMBERED_INLINE.split(text)
+    numbers = [int(number) for number in parts[1::2]]
+    in_order = numbers == list(range(1, len(numbers) + 1))
+    return parts[2::2] if in_order and parts[0].strip()[-1:] in ("", ":") else []
+
+
+def _tagged_items(text: str) -> list[str]:
+    return [inner for _, inner in _ELEMENT.findall(text)]
+
+
+def _bulleted_items(text: str) -> list[str]:
+    return _BULLET.split(text)[1:]
+
+
+def is_list(text: str) -> bool:
+    """Whether a text has list marks of its own, so that a list of its rewrites would be unclear."""
+    later_lines = text.strip().partition("\n")[2]
+    return bool(_NUMBERED_LINE.search(later_lines)) or any(split(text)[1:] for split in _SPLITTERS)
+
+
+_SPLITTERS = (_json_items, _numbered_items, _tagged_items, _bulleted_items)
+
+
 def fault(text: str, source: str = "") -> str | None:
     """Why an unwrapped reply cannot be used, if it cannot. What the source has is no fault."""
     if not text:
@@ -107,4 +204,14 @@ def match_choice(reply: str, choices: Sequence[str]) -> str | None:
 
 def choice_tokens(choices: Sequence[str]) -> int:
     """Room for a reply that names one of these, even inside a short sentence."""
-    return 2 * max(map(estimate_tokens, choices)) + 24
+    return max(2 * max(map(estimate_tokens, choices)) + 24, *map(most_tokens, choices))
+
+
+def most_tokens(text: str) -> int:
+    """A generous count of a text's tokens, for a tokenizer that was made for English.
+
+    Outside ASCII, each byte may be a token. Other languages take up to two for three bytes.
+    """
+    size = len(text.encode(errors="replace"))
+    count = estimate_tokens(text) + size - len(text.encode("ascii", errors="ignore"))
+    return max(count, ceil(size * 2 / 3)) if is_foreign(text, "en") else count

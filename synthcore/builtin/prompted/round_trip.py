@@ -19,6 +19,9 @@ Translate the text between the tags into {language}. Keep its tone, and any name
 
 # Tokenizers favour English, so a translation can take several times the tokens of its source.
 _TRANSLATION_ROOM = 2
+_CHEAP_LANGUAGES = ("english", "italian", "french", "german", "spanish", "portuguese", "dutch")
+_TOKENS_PER_CHARACTER = 3
+"""In any other language, for each character of the source."""
 # A faithful round trip brings most words back; a model that cannot translate invents a text.
 _LEAST_KEPT = 0.3
 _ENOUGH_TO_COMPARE = 5
@@ -46,13 +49,15 @@ class RoundTrip(Prompted):
     def rewrite(
         self, attempts: Sequence[Attempt], context: Context, asker: Prompted
     ) -> list[Attempt]:
-        """Put what comes back in place of each text, with the model and sampling of `asker`."""
+        """Replace each attempt's text by its round trip, with the model and sampling of `asker`."""
 
         def translate(attempts: Sequence[Attempt], language: str) -> list[Attempt]:
             def request(attempt: Attempt) -> Request:
                 prompt = fill(self.prompt, text=delimit(attempt.text), language=language)
                 room = _TRANSLATION_ROOM * asker.allowance(attempt.text)
-                return asker.request(attempt, prompt, room)
+                if language.lower() not in _CHEAP_LANGUAGES:
+                    room += _TOKENS_PER_CHARACTER * len(attempt.text)
+                return asker.request(attempt, prompt, max(room, asker.max_tokens(attempt.text)))
 
             return asker.ask(attempts, request, context)
 

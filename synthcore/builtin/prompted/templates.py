@@ -1,4 +1,4 @@
-"""Prompt templates. They only fill in names, so neither a recipe nor a row can run anything."""
+"""Prompt templates. They only substitute names, so neither a recipe nor a row can run code."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -39,6 +39,19 @@ def delimit(text: str) -> str:
     return f"<text>{_OWN_TAG.sub('&lt;', text.strip())}</text>"
 
 
+def class_name(label: str) -> str:
+    """Return a label as prompts name it. It may be several tags joined by "|", or "" for none."""
+    return label.replace("|", " + ") or "no label"
+
+
 def describe(label: str, descriptions: Mapping[str, str]) -> str:
-    """A label, with its meaning where the user gave one."""
-    return f'"{label}" ({descriptions[label]})' if descriptions.get(label) else f'"{label}"'
+    """Return the quoted name of a label, with its meaning or its tags' where the user gave one."""
+    meaning = descriptions.get(label)
+    if not meaning and "|" in label:
+        meanings = [
+            f"{tag}: {descriptions[tag]}" for tag in label.split("|") if descriptions.get(tag)
+        ]
+        meaning = "; ".join(["all of these at once", *meanings])
+    elif not meaning and not label:
+        meaning = "none of the labels applies"
+    return f'"{class_name(label)}" ({meaning})' if meaning else f'"{class_name(label)}"'
