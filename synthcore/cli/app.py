@@ -1,5 +1,6 @@
 """The commands, as typer parses them: the core's, and then those that plugins add."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import typer
@@ -35,22 +36,14 @@ class _Commands(TyperGroup):
         if self._complete:
             return
         self._complete = True
-        added, problems = plugin_commands()
+        added, problems = parse_commands(catalog().commands)
         self.commands.update(added)
         for problem in (*catalog().broken, *problems):
             complain(str(problem))
 
 
-def parse_command(name: str, function: Any) -> Any:
-    """A plain function as a command. Raises if typer cannot parse its signature."""
-    single = typer.Typer(**_STYLE)
-    single.command(name)(function)
-    return typer.main.get_command(single)
-
-
-def plugin_commands() -> tuple[dict[str, Any], list[str]]:
-    """The plugins' usable commands by name, and a sentence on each of the others."""
-    from synthcore.registry.catalog import catalog
+def parse_commands(functions: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """Plugins' functions as commands by name, and a sentence on each that cannot be one."""
     from synthcore.registry.discovery import explain
 
     taken = {
@@ -58,13 +51,15 @@ def plugin_commands() -> tuple[dict[str, Any], list[str]]:
         for own in app.registered_commands
     }
     commands, problems = {}, []
-    for name, function in catalog().commands.items():
+    for name, function in functions.items():
         title = f"The command {name!r} of {getattr(function, '__module__', function)}"
         if name in taken:
             problems.append(f"{title} was left out: synthcore has a command of that name.")
             continue
         try:
-            commands[name] = parse_command(name, function)
+            single = typer.Typer(**_STYLE)
+            single.command(name)(function)
+            commands[name] = typer.main.get_command(single)
         except Exception as error:
             problems.append(f"{title} was left out: {explain(error)}")
     return commands, problems

@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from synthcore.cli.options import Json
 from synthcore.cli.terminal import complain, say, say_json, say_table
-from synthcore.contracts import KINDS
+from synthcore.contracts.hooks import PLUGIN_KINDS
 
 _TYPES = (
     (r" \| None|None \| ", ""),
@@ -19,19 +19,29 @@ _TYPES = (
     (r"^Literal\[(.*)\]$", r"one of \1"),
     (r"Literal\[(.*?)\]", r"\1"),
 )
+_USES = {
+    "reader": "It reads the files that it recognises. Force it with --set data.format={name}.",
+    "command": "See `synthcore {name} --help`.",
+}
 
 
 def plugins(
     name: Annotated[str | None, Argument(help="Show this component's options.")] = None,
     as_json: Json = False,
 ) -> None:
-    """List the installed components, or describe one."""
+    """List the components, readers and commands, or describe one."""
     from synthcore import registry
-    from synthcore.registry.tabulating import outline_entry
+    from synthcore.registry.tabulating import describe_entry, describe_extras, outline_entry
 
-    # Reading every option's type is slow, and the table shows none.
-    in_full = as_json or name is not None
-    described = registry.describe(name) if in_full else [*map(outline_entry, registry.components())]
+    extras = [one for one in describe_extras() if name in (None, one["name"])]
+    if name is None:
+        # Reading every option's type is slow, and the table shows none.
+        described = [*map(describe_entry if as_json else outline_entry, registry.components())]
+    elif extras and all(entry.name != name for entry in registry.components()):
+        described = []
+    else:
+        described = registry.describe(name)
+    described += extras
     for problem in registry.problems():
         complain(problem)
     if as_json:
@@ -45,22 +55,24 @@ def plugins(
 
 
 def new_plugin(
-    name: Annotated[str, Argument(metavar="NAME", help="Its component's name, such as word-swap.")],
+    context: Context,
+    name: Annotated[str, Argument(metavar="NAME", help="Its name, such as word-swap.")],
     kind: Annotated[
-        str, Option("--kind", metavar="KIND", help=f"One of: {', '.join(KINDS)}.")
+        str, Option("--kind", metavar="KIND", help=f"One of: {', '.join(PLUGIN_KINDS)}.")
     ] = "generator",
 ) -> None:
     """Write ./synthcore-NAME, a working plugin with its tests."""
     from synthcore.scaffold import write_plugin
 
-    folder = write_plugin(name, kind, Path())
+    commands = getattr(context.find_root().command, "commands", ())
+    folder = write_plugin(name, kind, Path(), commands)
     say(
         f"Wrote {folder}, with the {kind} {name!r}. To install, test and inspect it:",
         "",
         f"  cd {folder}",
         '  pip install -e ".[test]"',
         "  pytest",
-        f"  synthcore plugins {name}",
+        f"  synthcore {name} --help" if kind == "command" else f"  synthcore plugins {name}",
     )
 
 
@@ -102,6 +114,9 @@ def _show_component(one: dict[str, Any]) -> None:
     say(f"{name}: {kind}, from {one['distribution']}", one["summary"])
     if one["details"]:
         say(one["details"])
+    if kind in _USES:
+        say("", _USES[kind].format(name=name), "")
+        return
     flag = "llm" if kind == "language-model" else kind.removeprefix("feature-")
     setting = f", and set an option with --set {name}.OPTION=VALUE" if one["options"] else ""
     say("", f"Use it with --{flag} {name}{setting}.")

@@ -92,3 +92,6 @@ KINDS = {
     "step": Kind("synthcore_steps", protocols.Step, ("apply",)),
     "query-strategy": Kind("synthcore_query_strategies", protocols.QueryStrategy, ("query",)),
 }
+
+PLUGIN_KINDS = (*KINDS, "reader", "command")
+"""Everything that a plugin can announce by name."""

@@ -35,14 +35,14 @@ def pick_parents(
 
     from hashlib import blake2b
 
-    def turns(position: int) -> Iterator[tuple[float, int]]:
-        """When a row is due, again and again. Its priority is its pace."""
+    def schedule(position: int) -> Iterator[tuple[float, int]]:
+        """Yield (time, position) forever, at intervals of one over the row's priority."""
         digest = blake2b(f"{context.seed} {rows.texts[position]}".encode(), digest_size=8).digest()
-        pace = context.priorities[position] if context.priorities else 1.0
-        return ((due / pace, position) for due in count(int.from_bytes(digest) / 2**64))
+        priority = context.priorities[position] if context.priorities else 1.0
+        return ((turn / priority, position) for turn in count(int.from_bytes(digest) / 2**64))
 
     for label, wanted in quota.items():
-        order = merge(*map(turns, rows.positions(label) if sources is None else sources[label]))
+        order = merge(*map(schedule, rows.positions(label) if sources is None else sources[label]))
         earlier = [d.parent for d in context.earlier if d.label == label and d.parent is not None]
         samples = Counter(rows.texts[parent] for parent in earlier)
         for _, parent in islice(order, len(earlier), len(earlier) + wanted):

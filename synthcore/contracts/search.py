@@ -11,10 +11,10 @@ from synthcore.contracts.errors import PluginError
 Effort: TypeAlias = Literal["quick", "standard", "max"]
 Role: TypeAlias = Literal["trial", "default", "dense", "word-edits", "audit", "balance", "named"]
 
-_TRIED = ("encoder", "classifier", "generator", "feature-augmenter")
+SEARCHED_KINDS = ("encoder", "classifier", "generator", "feature-augmenter")
 _KINDS_BY_ROLE = {
-    "trial": (*_TRIED, "language-model"),
-    "default": (*_TRIED, "scorer", "filter", "query-strategy"),
+    "trial": (*SEARCHED_KINDS, "language-model"),
+    "default": (*SEARCHED_KINDS, "scorer", "filter", "query-strategy"),
     "dense": ("encoder",),
     "word-edits": ("filter",),
     "audit": ("scorer",),

@@ -92,7 +92,7 @@ def _offers(effort: Effort, profile: Profile) -> Iterator[Proposal | Advice]:
     for plugin in catalog().plugins:
         try:
             returned = plugin.call("synthcore_search", effort=effort, profile=profile)
-            offers = [_checked(one, plugin) for answer in returned for one in answer]
+            offers = [checked_offer(one, plugin) for answer in returned for one in answer]
         except Exception as error:
             _warn_once(plugin, explain(error))
         else:
@@ -104,8 +104,11 @@ def _warn_once(plugin: Plugin, reason: str) -> None:
     logger.warning("The plugin %r was left out of the search: %s", plugin.name, reason)
 
 
-def _checked(offer: object, plugin: Plugin) -> Proposal | Advice | None:
-    """The offer, under a name that finds its component; None if that is not installed."""
+def checked_offer(offer: object, plugin: Plugin) -> Proposal | Advice | None:
+    """The offer, under a name that finds its component; None if that is not installed.
+
+    Raises if the component could not be built, or would send text to a hosted model.
+    """
     if isinstance(offer, Advice):
         return offer
     if not isinstance(offer, Proposal):

@@ -27,6 +27,8 @@ class Catalog:
         self.plugins = plugins
         self.entries = entries
         self.broken = broken
+        self.owners: dict[tuple[str, str], str] = {}
+        """The distribution of each reader and command, by kind and name."""
 
     @cached_property
     def readers(self) -> dict[str, type]:
@@ -46,7 +48,8 @@ class Catalog:
             try:
                 for name, one in plugin.announced(f"synthcore_{what}s").items():
                     if fits(one):
-                        found[f"{plugin.distribution}:{name}" if name in found else name] = one
+                        name = f"{plugin.distribution}:{name}" if name in found else name
+                        found[name], self.owners[what, name] = one, plugin.distribution
                     else:
                         faults.append(f"Its {what} {name!r} must be {shape}, not {one!r}.")
             except (Exception, SystemExit) as error:

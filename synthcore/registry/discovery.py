@@ -32,6 +32,7 @@ class Plugin:
 
     name: str
     distribution: str
+    module: object
     hooks: Mapping[str, Sequence[pluggy.HookImpl]]
 
     def call(self, hook: str, **arguments: Any) -> list[Any]:
@@ -77,7 +78,8 @@ def discover(points: Iterable[EntryPoint]) -> tuple[list[Plugin], list[Entry], l
     owned = [(point, point.dist.name if point.dist else point.module) for point in points]
     for point, distribution in sorted(owned, key=lambda pair: (pair[1] != CORE, pair[0].name)):
         try:
-            plugin = Plugin(point.name, distribution, _hooks(manager, point.load()))
+            module = point.load()
+            plugin = Plugin(point.name, distribution, module, _hooks(manager, module))
             entries += _components(plugin)
             plugins.append(plugin)
         except (Exception, SystemExit) as error:

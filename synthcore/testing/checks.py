@@ -1,19 +1,222 @@
-"""Running a component through every check of its kind."""
+"""The conformance checks of a component, and `check_component`, which runs them."""
 
+import json
+import pickletools
+import random
+import sys
 from collections.abc import Callable
+from difflib import get_close_matches
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from attrs import evolve
+import numpy as np
+from attrs import evolve, fields
 
-from synthcore.contracts import KINDS, PluginError, Request, Rows, suggest, traits
-from synthcore.testing.declarations import check_declarations
-from synthcore.testing.failures import Breach, ConformanceError, explain, require
-from synthcore.testing.repeating import check_seeding, check_separate_fits
-from synthcore.testing.sample import SAMPLE
-from synthcore.testing.saving import check_saving
-from synthcore.testing.stand_in import echo
-from synthcore.testing.trials import TRIALS, Trial
-from synthcore.testing.weights import check_weights
+from synthcore.contracts import KINDS, Floats, PluginError, Request, Rows, Traits, suggest, traits
+from synthcore.registry.discovery import check_shape
+from synthcore.registry.options import OPAQUE, construct, options_of
+from synthcore.registry.tabulating import to_table
+from synthcore.testing.failures import Breach, ConformanceError, difference, explain, require
+from synthcore.testing.kinds import TRIALS, ClassifierTrial
+from synthcore.testing.sample import SAMPLE, echo, other_rows
+from synthcore.testing.second_process import in_second_process
+from synthcore.testing.trials import Trial
+
+
+def check_declarations(trial: Trial) -> None:
+    """The core can read its traits, and can build it again from a recipe."""
+    component, cls = trial.component, type(trial.component)
+    try:
+        check_shape(trial.kind, cls)
+        traits(component)
+    except (PluginError, ValueError) as error:
+        raise Breach(error.args[0]) from error
+    _check_trait_names(cls)
+    table = to_table(component)
+    for name, value in table.items():
+        require(
+            OPAQUE not in json.dumps(value),
+            f"The option {name!r} cannot be written to a recipe or a saved model. Make it a plain "
+            "value or a component, and keep it in an attribute of the same name.",
+        )
+    again = to_table(rebuilt(component))
+    for name in table | again:
+        require(
+            table.get(name) == again.get(name),
+            f"The option {name!r} is {table.get(name)!r}, and comes back from a recipe as "
+            f"{again.get(name)!r}. Keep options as they are given. A recipe leaves out None, so an "
+            "option that may be None must default to it.",
+        )
+    if check := getattr(component, "check", None):
+        check()
+
+
+def rebuilt(component: object) -> Any:
+    """The component as a recipe file gives it back, without anything that it has picked up."""
+    cls = type(component)
+    return construct(cls, json.loads(json.dumps(to_table(component))), cls.__name__)
+
+
+def _check_trait_names(cls: type) -> None:
+    known = [trait.name for trait in fields(Traits)]
+    options = {option.name for option in options_of(cls)}
+    for name in dir(cls):
+        constant = name not in {*known, *options} and not callable(getattr(cls, name, None))
+        if (
+            constant
+            and not name.startswith("_")
+            and (near := get_close_matches(name, known, 1, 0.88))
+        ):
+            raise Breach(f"The class variable {name!r} is no trait. Did you mean {near[0]!r}?")
+
+
+def check_seeding(trial: Trial) -> str | None:
+    """One context gives one result, here and in another process."""
+    declared = traits(trial.component)
+    if trial.kind == "language-model" and declared.hosted:
+        return "hosted = True: a service need not repeat itself, and the core keeps its replies"
+    before = _global_randomness()
+    found = difference(trial.result, _afresh(trial))
+    require(
+        not found,
+        f"Two calls with equal inputs and contexts differ: {found}. Take all randomness from "
+        "context.rng or context.seed (a language model, from synthcore.llm.request_seed), and "
+        "keep nothing from call to call.",
+    )
+    require(
+        not declared.thread_safe or _global_randomness() == before,
+        "It declares `thread_safe`, yet it uses or seeds a global random generator, which folds "
+        "would share. Make a generator of your own from context.rng, or drop the declaration.",
+    )
+    remote = evolve(trial, component=rebuilt(trial.component))
+    found = difference(trial.result, in_second_process(partial(_afresh, remote)))
+    require(
+        not found,
+        f"A new process gets another result: {found}. The order of a set of strings, and hash(), "
+        "change with each process. Sort the set, or hash with zlib.crc32.",
+    )
+    return None
+
+
+def check_separate_fits(trial: Trial) -> None:
+    """A second fit leaves the first as it was."""
+    first = trial.fit()
+    evolve(trial, rows=other_rows(trial.rows)).fit()
+    found = difference(trial.result, trial.use(first))
+    require(
+        not found,
+        f"Fitting on other rows changed what an earlier fit gives: {found}. One fold's rows would "
+        "leak into another's. Return a new object from fit, and keep nothing on self or the class.",
+    )
+
+
+def _afresh(trial: Trial) -> Any:
+    return trial.use(trial.fit())
+
+
+def _global_randomness() -> list[object]:
+    states: list[object] = [random.getstate(), repr(np.random.get_state(legacy=False))]
+    if torch := sys.modules.get("torch"):
+        states.append(torch.get_rng_state().tolist())
+    return states
+
+
+_HEAVY, _LIGHT = 1.9, 0.1
+_LEAST_SHIFT = 0.02
+
+
+def check_weights(trial: ClassifierTrial) -> str | None:
+    """Each row is given twice, with its own label and with another, so the weights decide."""
+    own, other = _trained(trial, _HEAVY, _LIGHT), _trained(trial, _LIGHT, _HEAVY)
+    if not traits(trial.component).learns:
+        require(
+            not difference(own, other),
+            "It declares `learns = False`, yet the training rows change its predictions. Remove "
+            "the declaration, or a run will try no remedy on it.",
+        )
+        return "learns = False: the training rows are shown to change nothing"
+    labels = trial.examples().labels
+    shift = (own - other)[np.arange(len(labels)), labels].mean()
+    require(
+        shift >= _LEAST_SHIFT,
+        f"Giving rows {_HEAVY / _LIGHT:.0f} times the weight of contrary ones, and not the "
+        f"reverse, raised the probability of their labels by {shift:.3f}. Scale each row's part in "
+        "the fit by train.weights, as sample_weight does, and train for long enough to learn the "
+        "rows. Without weights the baseline is crippled, and synthetic data wins unfairly. A "
+        "classifier that learns nothing from its rows declares `learns = False`.",
+    )
+    return None
+
+
+def _trained(trial: ClassifierTrial, own: float, contrary: float) -> Floats:
+    once = trial.examples()
+    twice = evolve(
+        once,
+        inputs=once.inputs * 2 if isinstance(once.inputs, tuple) else np.tile(once.inputs, (2, 1)),
+        labels=np.concatenate([once.labels, (once.labels - 1) % len(once.classes)]),
+        # Each class has the same total either way, so only the weights of single rows can tell.
+        weights=np.outer([own, contrary], once.weights).ravel(),
+        extras={name: values * 2 for name, values in once.extras.items()},
+    )
+    return trial.answer(trial.learn(train=twice, validation=None), once.inputs)
+
+
+def check_saving(trial: Trial) -> None:
+    """What is saved holds no pickle, and gives the same results from another place and process."""
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "saved")
+        folder.mkdir()
+        trial.fitted.save(folder)
+        for path in filter(Path.is_file, sorted(folder.rglob("*"))):
+            try:
+                _read_as_data(path)
+            except (ValueError, OSError) as error:
+                raise Breach(
+                    f"{path.relative_to(folder)} is a pickle, or could hold one. Loading a pickle "
+                    "runs its code, and models get passed around. Save JSON or other text, npz "
+                    "without object arrays, or safetensors."
+                ) from error
+        moved = folder.rename(folder.with_name("moved"))
+        remote = evolve(trial, component=rebuilt(trial.component))
+        found = difference(trial.result, in_second_process(partial(_use_loaded, remote, moved)))
+    require(
+        not found,
+        f"Saved, moved and loaded in a new process, it gives another result: {found}. Have save "
+        "write all that fit learned, at full precision, and load read it all back.",
+    )
+
+
+def _use_loaded(trial: Trial, folder: Path) -> Any:
+    return trial.use(trial.component.load(folder))
+
+
+def _read_as_data(path: Path) -> None:
+    if path.suffix == ".npz":
+        with np.load(path) as arrays:
+            if not all(isinstance(array, np.ndarray) for array in arrays.values()):
+                raise ValueError("a member is no array")
+    elif path.suffix == ".npy":
+        np.load(path)
+    elif path.suffix == ".safetensors":
+        with path.open("rb") as stream:
+            length = int.from_bytes(stream.read(8), "little")
+            json.loads(stream.read(min(length, path.stat().st_size)))
+    elif _is_pickle(path.read_bytes()):
+        raise ValueError("it is a pickle")
+    else:
+        path.read_text(encoding="utf-8")
+
+
+def _is_pickle(content: bytes) -> bool:
+    """The oldest protocol is plain ASCII, so being text is not enough."""
+    try:
+        *_, (_, _, stop) = pickletools.genops(content)
+    except ValueError:
+        return False
+    return bool(stop) and stop == len(content) - 1
+
 
 _LEAST_ROWS = 6
 

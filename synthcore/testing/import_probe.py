@@ -6,6 +6,7 @@ from importlib.metadata import EntryPoint
 from traceback import extract_stack
 from typing import Any
 
+from synthcore.registry.catalog import Catalog
 from synthcore.registry.discovery import GROUP, discover
 
 _HEAVY = {
@@ -26,4 +27,6 @@ def _watch(event: str, arguments: tuple[Any, ...]) -> None:
 
 if __name__ == "__main__":
     sys.addaudithook(_watch)
-    discover([EntryPoint(sys.argv[1], sys.argv[1], GROUP)])
+    own = Catalog(*discover([EntryPoint(sys.argv[1], sys.argv[1], GROUP)]))
+    # `synthcore plugins` calls these hooks too.
+    own.readers, own.commands  # noqa: B018

@@ -1,11 +1,26 @@
-"""The rows that components are tried on, and the other inputs that follow from them."""
+"""The inputs that components are tried on, and a stand-in for the language model."""
 
+import re
 from collections import Counter
+from collections.abc import Callable, Sequence
 from itertools import cycle, islice
+from zlib import crc32
 
 import numpy as np
+from attrs import frozen
 
-from synthcore.contracts import Candidates, Floats, Ints, Rows
+from synthcore.contracts import (
+    Candidates,
+    Completion,
+    Failure,
+    Floats,
+    Ints,
+    LanguageModel,
+    Reply,
+    Request,
+    Rows,
+)
+from synthcore.testing.failures import require
 
 _CUES = {"positive": "lovely", "negative": "awful", "neutral": "plain"}
 _LABELS = ("positive", "negative", "positive", "neutral", "positive", "negative") * 6
@@ -43,7 +58,7 @@ AWKWARD = ("!!!", "👍", "ok", "服务很好", "and then it went on " * 60 + "f
 
 
 def classes_of(rows: Rows) -> tuple[str, ...]:
-    """The labels, against the alphabet, so that a component that sorts them is found out."""
+    """The labels in reverse order, to catch a component that assumes they are sorted."""
     return tuple(sorted(set(rows.labels), reverse=True))
 
 
@@ -105,3 +120,35 @@ def candidates_of(rows: Rows, scores: tuple[str, ...]) -> Candidates:
     values = np.append(np.linspace(1, 0, len(drafts) - 1), np.nan)
     own_texts, own_labels, parents = zip(*drafts, strict=True)
     return Candidates(own_texts, own_labels, parents, dict.fromkeys(scores, values))
+
+
+_ENDINGS = ("really", "honestly", "overall", "frankly")
+_REFUSES_ONE_IN = 5
+
+
+def echo(request: Request) -> str:
+    """The prompt's last text between <text> tags, or else its last line, with one more word."""
+    tagged = re.findall(r"<text>(.*?)</text>", request.prompt, re.DOTALL)
+    text = tagged[-1] if tagged else request.prompt.strip().rpartition("\n")[2]
+    return f"{text} {_ENDINGS[request.sample % len(_ENDINGS)]}"
+
+
+@frozen
+class StandIn:
+    """Refuses some requests, to catch a component that then pairs replies with the wrong rows."""
+
+    reply: Callable[[Request], str]
+    declared: bool
+
+    def ask(self, requests: Sequence[Request], model: LanguageModel | None = None) -> list[Reply]:
+        require(
+            self.declared or model is not None,
+            "It asks context.llm without saying so. Set the class variable `needs_llm = True`, so "
+            "that a run without --llm is refused before any work.",
+        )
+        return [
+            Completion(self.reply(request))
+            if crc32(repr(request).encode()) % _REFUSES_ONE_IN
+            else Failure("refused", "The stand-in refuses some requests.")
+            for request in requests
+        ]

@@ -15,8 +15,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
+import cloudpickle.cloudpickle as cloudpickle
 
+from synthcore.registry.pickling import pickled_by_value
 from synthcore.testing.failures import Breach, explain
 
 _TEST_MODULE = re.compile(r"(.*\.)?(conftest|test_\w+|\w+_test)")
@@ -44,16 +45,9 @@ def in_second_process(call: Callable[[], Any]) -> Any:
 
 def _packed(call: Callable[[], Any]) -> bytes:
     """Test runners load tests in ways that `import` cannot repeat, so their code goes along."""
-    tests = [module for name, module in [*sys.modules.items()] if _TEST_MODULE.fullmatch(name)]
-    tests = [module for module in tests if module and sys.modules.get(module.__name__) is module]
-    for module in tests:
-        cloudpickle.register_pickle_by_value(module)
-    try:
+    with pickled_by_value(cloudpickle, filter(_TEST_MODULE.fullmatch, [*sys.modules])):
         packed: bytes = cloudpickle.dumps(call)
-        return packed
-    finally:
-        for module in set(tests):
-            cloudpickle.unregister_pickle_by_value(module)
+    return packed
 
 
 @cache

@@ -1,8 +1,7 @@
 """Calls on a cluster's nodes. Ray repeats any whose worker or node is lost."""
 
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import lru_cache
 from importlib.metadata import version
 from itertools import islice
@@ -10,13 +9,14 @@ from typing import Any, Generic, Self, TypeVar
 
 import ray
 from attrs import field, frozen
-from ray import cloudpickle
+from ray.cloudpickle import cloudpickle
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from synthcore.builtin.ray.row_store import RowStore
 from synthcore.contracts import ResourceError, SynthcoreError
 from synthcore.registry.catalog import LOCAL, catalog
+from synthcore.registry.pickling import pickled_by_value
 from synthcore.session import Session
 
 Held = TypeVar("Held")
@@ -39,10 +39,7 @@ class RayExecutor:
         """Installed components must be on every node. The user's own classes are sent along."""
         used = [entry for entry in catalog().entries if entry.cls in set(map(type, components))]
         own = {entry.cls.__module__ for entry in used if entry.distribution == LOCAL}
-        with ExitStack() as stack:
-            for module in filter(None, map(sys.modules.get, own)):
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        with pickled_by_value(cloudpickle, own):
             with _explained():
                 _require_same({*_SAME_EVERYWHERE, *(e.distribution for e in used)} - {LOCAL})
             yield cls(RowStore.new())

@@ -1,4 +1,4 @@
-"""What the trials of all kinds share."""
+"""Calling a component with copies of its inputs and a fixed context, as all the checks do."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -12,10 +12,8 @@ from attrs import define, field
 from scipy.sparse import csr_matrix
 
 from synthcore.contracts import Context, Draft, Request, Rows, Vectors, traits
-from synthcore.testing.comparing import contents, difference
-from synthcore.testing.failures import Breach, require
-from synthcore.testing.sample import unseen_texts, vectors_of
-from synthcore.testing.stand_in import StandIn
+from synthcore.testing.failures import Breach, contents, difference, require
+from synthcore.testing.sample import StandIn, unseen_texts, vectors_of
 
 _ENDLESS = 2000
 
