@@ -1,6 +1,5 @@
 """The commands, as typer parses them: the core's, and then those that plugins add."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import typer
@@ -8,12 +7,6 @@ from typer.core import TyperGroup
 
 from synthcore.cli import datasets, manage, models, run
 from synthcore.cli.terminal import complain
-
-_STYLE: dict[str, Any] = {
-    "add_completion": False,
-    "pretty_exceptions_enable": False,
-    "rich_markup_mode": None,
-}
 
 
 class _Commands(TyperGroup):
@@ -36,40 +29,17 @@ class _Commands(TyperGroup):
         if self._complete:
             return
         self._complete = True
-        added, problems = parse_commands(catalog().commands)
+        added, problems = manage.parse_commands(catalog().commands, self.commands)
         self.commands.update(added)
         for problem in (*catalog().broken, *problems):
             complain(str(problem))
-
-
-def parse_commands(functions: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """Plugins' functions as commands by name, and a sentence on each that cannot be one."""
-    from synthcore.registry.discovery import explain
-
-    taken = {
-        own.name or getattr(own.callback, "__name__", "").replace("_", "-")
-        for own in app.registered_commands
-    }
-    commands, problems = {}, []
-    for name, function in functions.items():
-        title = f"The command {name!r} of {getattr(function, '__module__', function)}"
-        if name in taken:
-            problems.append(f"{title} was left out: synthcore has a command of that name.")
-            continue
-        try:
-            single = typer.Typer(**_STYLE)
-            single.command(name)(function)
-            commands[name] = typer.main.get_command(single)
-        except Exception as error:
-            problems.append(f"{title} was left out: {explain(error)}")
-    return commands, problems
 
 
 app = typer.Typer(
     cls=_Commands,
     help="Balance labelled texts, train a classifier, and learn whether synthetic data helped.",
     no_args_is_help=True,
-    **_STYLE,
+    **manage.STYLE,
 )
 app.command()(datasets.inspect)
 app.command()(run.run)

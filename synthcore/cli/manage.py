@@ -2,15 +2,22 @@
 
 import json
 import re
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Context, Option
+from typer import Argument, Context, Option, Typer
+from typer.main import get_command
 
 from synthcore.cli.options import Json
 from synthcore.cli.terminal import complain, say, say_json, say_table
 from synthcore.contracts.hooks import PLUGIN_KINDS
 
+STYLE: dict[str, Any] = {
+    "add_completion": False,
+    "pretty_exceptions_enable": False,
+    "rich_markup_mode": None,
+}
 _TYPES = (
     (r" \| None|None \| ", ""),
     (r"^Optional\[(.*)\]$", r"\1"),
@@ -26,11 +33,13 @@ _USES = {
 
 
 def plugins(
+    context: Context,
     name: Annotated[str | None, Argument(help="Show this component's options.")] = None,
     as_json: Json = False,
 ) -> None:
     """List the components, readers and commands, or describe one."""
     from synthcore import registry
+    from synthcore.registry.catalog import catalog
     from synthcore.registry.tabulating import describe_entry, describe_extras, outline_entry
 
     extras = [one for one in describe_extras() if name in (None, one["name"])]
@@ -42,7 +51,7 @@ def plugins(
     else:
         described = registry.describe(name)
     described += extras
-    for problem in registry.problems():
+    for problem in (*registry.problems(), *parse_commands(catalog().commands, _core(context))[1]):
         complain(problem)
     if as_json:
         say_json(described)
@@ -64,8 +73,7 @@ def new_plugin(
     """Write ./synthcore-NAME, a working plugin with its tests."""
     from synthcore.scaffold import write_plugin
 
-    commands = getattr(context.find_root().command, "commands", ())
-    folder = write_plugin(name, kind, Path(), commands)
+    folder = write_plugin(name, kind, Path(), _core(context))
     say(
         f"Wrote {folder}, with the {kind} {name!r}. To install, test and inspect it:",
         "",
@@ -109,6 +117,32 @@ def cache(
         say(f"  {part}: {decimal(size)}")
 
 
+def parse_commands(
+    functions: Mapping[str, Any], taken: Container[str]
+) -> tuple[dict[str, Any], list[str]]:
+    """Plugins' functions as commands by name, and a sentence on each that cannot be one."""
+    from synthcore.registry.discovery import explain
+
+    commands, problems = {}, []
+    for name, function in functions.items():
+        title = f"The command {name!r} of {getattr(function, '__module__', function)}"
+        if name in taken:
+            problems.append(f"{title} was left out: synthcore has a command of that name.")
+            continue
+        try:
+            single = Typer(**STYLE)
+            single.command(name)(function)
+            commands[name] = get_command(single)
+        except Exception as error:
+            problems.append(f"{title} was left out: {explain(error)}")
+    return commands, problems
+
+
+def _core(context: Context) -> list[str]:
+    """The names of the core's commands. A core command runs without the plugins' being added."""
+    return list(getattr(context.find_root().command, "commands", ()))
+
+
 def _show_component(one: dict[str, Any]) -> None:
     name, kind = one["name"], one["kind"]
     say(f"{name}: {kind}, from {one['distribution']}", one["summary"])
@@ -117,7 +151,7 @@ def _show_component(one: dict[str, Any]) -> None:
     if kind in _USES:
         say("", _USES[kind].format(name=name), "")
         return
-    flag = "llm" if kind == "language-model" else kind.removeprefix("feature-")
+    flag = "llm" if kind == "language-model" else kind.rpartition("-")[2]
     setting = f", and set an option with --set {name}.OPTION=VALUE" if one["options"] else ""
     say("", f"Use it with --{flag} {name}{setting}.")
     for option in one["options"]:

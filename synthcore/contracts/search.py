@@ -70,7 +70,7 @@ class Proposal:
     """For a generator or augmenter on trial: an arm for each, as in "100%". Else the recipe's."""
     role: Role = field(default="trial", kw_only=True)
     from_encoders: Callable[[Sequence[Any]], Mapping[str, Any]] | None = field(
-        default=None, kw_only=True
+        default=None, kw_only=True, eq=False
     )
     """For a generator: returns further options, given the recipe's encoders."""
 

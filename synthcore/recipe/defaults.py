@@ -48,7 +48,9 @@ def _complete_generators(
         return item if proposal is None else _beside(proposal, encoders) | given
 
     if isinstance(held := table.get("generators"), list | tuple):
-        table["generators"] = list(map(completed, held))
+        # An unchanged list stays the same object, so that it is not built again.
+        changed = list(map(completed, held))
+        table["generators"] = held if changed == list(held) else changed
 
 
 def _fill_comparison(table: dict[str, Any], offered: list[Proposal], profile: Profile) -> None:

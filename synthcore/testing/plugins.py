@@ -87,10 +87,13 @@ def check_search(module: str) -> list[Proposal]:
 
 def check_commands(module: str) -> list[str]:
     """Raise unless each of the plugin's commands can be run and has help. Returns their names."""
-    from synthcore.cli.app import parse_commands
+    from typer.main import get_group
+
+    from synthcore.cli.app import app
+    from synthcore.cli.manage import parse_commands
 
     own = _loaded(module)
-    commands, problems = parse_commands(own.commands)
+    commands, problems = parse_commands(own.commands, get_group(app).commands)
     with _check(f"The plugin {module}", "commands"):
         require(not problems, " ".join(problems))
         require(commands, "It announces no command. Return {name: function} from the hook.")

@@ -10,6 +10,8 @@ from hatchling.builders.wheel import WheelBuilder
 
 from synthcore import testing
 from synthcore.contracts import KINDS, PluginError
+from synthcore.contracts.hooks import PLUGIN_KINDS
+from synthcore.contracts.search import SEARCHED_KINDS
 from synthcore.registry.catalog import catalog
 from synthcore.scaffold import write_plugin
 
@@ -19,7 +21,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
     parent = tmp_path_factory.mktemp("plugins")
-    return {kind: write_plugin(f"toy-{kind}", kind, parent) for kind in KINDS}
+    return {kind: write_plugin(f"toy-{kind}", kind, parent) for kind in PLUGIN_KINDS}
 
 
 def test_every_kind_passes_its_own_tests_and_the_linter(written):
@@ -40,7 +42,8 @@ def test_every_kind_passes_its_own_tests_and_the_linter(written):
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    assert f"{3 * len(KINDS)} passed" in run("pytest", "-q", "--import-mode=importlib")
+    count = 3 * len(PLUGIN_KINDS) + len(SEARCHED_KINDS)
+    assert f"{count} passed" in run("pytest", "-q", "--import-mode=importlib")
     run("ruff", "check", "--select", "E,F,I")
     run("ruff", "format", "--check")
 
@@ -84,7 +87,8 @@ def test_the_default_is_a_generator_in_this_folder(cli):
         (["eda"], "taken by the generator of synthcore"),
         (["few_shot"], "taken by the generator of synthcore"),
         (["linear"], "taken by the classifier of synthcore"),
-        (["huggingface"], "taken by the plugin synthcore-huggingface"),
+        (["builtin"], "taken by the plugin synthcore"),
+        (["predict", "--kind", "command"], "taken by a command"),
         (["quota"], "taken by a part of every recipe"),
         (["weights"], "taken by an arm"),
         (["real"], "taken by the `origin`"),
@@ -115,7 +119,7 @@ def test_nothing_is_replaced(cli, make):
 def test_a_folder_that_appears_meanwhile_is_kept(tmp_path, monkeypatch):
     theirs = tmp_path / "synthcore-crop" / "work"
     monkeypatch.setattr(
-        "synthcore.scaffold.Names.check_free", lambda names: theirs.mkdir(parents=True)
+        "synthcore.scaffold.Names.check_free", lambda names, commands: theirs.mkdir(parents=True)
     )
     with pytest.raises(PluginError, match="Cannot write"):
         write_plugin("crop", "step", tmp_path)

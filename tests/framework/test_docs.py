@@ -58,10 +58,11 @@ def test_the_tutorial_runs(in_a_clone):
 
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_command_that_is_shown_has_its_options(page):
-    commands = get_command(app).commands
+    group = get_command(app)
     shown = "".join(blocks(page, "(?:sh|text)")).replace("\\\n", "")
     for name, rest in re.findall(r"(?m)^synthcore ([\w-]+)([^#\n]*)", shown):
-        known = {flag for one in commands[name].params for flag in one.opts + one.secondary_opts}
+        options = group.get_command(None, name).params
+        known = {flag for one in options for flag in one.opts + one.secondary_opts}
         assert set(re.findall(r" (--?[a-z][\w-]*)", rest)) <= known
 
 
