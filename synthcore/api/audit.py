@@ -7,12 +7,14 @@ import pandas as pd
 from attrs import evolve
 
 from synthcore.api.startup import open_session
-from synthcore.contracts import Progress, no_progress
+from synthcore.contracts import DataError, Progress, no_progress
+from synthcore.data.dataset import Dataset
+from synthcore.data.give_aways import remove_give_aways
 from synthcore.data.io.reading import Source
 from synthcore.data.lineage import with_columns
 from synthcore.data.loading import load_dataset
 from synthcore.data.profile import reading_notes
-from synthcore.data.synthetic import read_submission
+from synthcore.data.synthetic import SyntheticTable, read_synthetic_table
 from synthcore.recipe.assembly import RecipeSource, assemble
 from synthcore.registry.options import name_of
 from synthcore.synthesis.detectability import detectability
@@ -42,8 +44,14 @@ def audit(
     """
     planned = assemble("audit", recipe, choices, settings)
     dataset = load_dataset(real, planned.data)
-    submission = read_submission(synthetic, dataset, planned.data, synthetic_text, parent)
-    notes = reading_notes(dataset) + submission.notes
+    made = read_synthetic_table(synthetic, dataset, planned.data, synthetic_text, parent)
+    notes = reading_notes(dataset) + made.notes + _parent_notes(made, dataset)
+    texts, labels = [row.text for row in made.rows], [row.label for row in made.rows]
+    notes += [
+        f"Give-away: {own.rows:,} row(s) have marks like {own.mark!r}, which real rows seldom "
+        "have. `run --synthetic` removes them."
+        for own in remove_give_aways(texts, labels, dataset.rows)[1]
+    ]
     if len(dataset.classes) == 1:
         notes.append("The real rows have one class, so the label checks were skipped.")
         planned = evolve(
@@ -56,7 +64,7 @@ def audit(
             ),
         )
     scorers = [name_of("scorer", scorer) for scorer in planned.scorers or ()]
-    frame, classes = drafts_frame(submission.drafts, "audit"), {}
+    frame, classes = drafts_frame(made.drafts(dataset), "audit"), {}
     with open_session(planned, dataset, progress) as (planned, session, _):
         gate = Gate(planned, dataset.rows, session)
         gate.score(frame)
@@ -78,12 +86,28 @@ def audit(
                 advance(1)
         cut_offs = cut_off_table(frame, dataset.rows, session)
     added = frame[[*map(score_column, scorers), "rejected_by", "detail"]]
-    audited = with_columns(submission.frame, added)
+    audited = with_columns(made.frame, added)
     audited.attrs["synthcore"] = {
-        "text_column": str(dataset.text_column),
-        "label_column": str(dataset.label_column),
+        **dataset.column_facts(),
         "classes": classes,
         "cut_offs": cut_offs,
         "notes": notes,
     }
     return audited
+
+
+def _parent_notes(made: SyntheticTable, real: Dataset) -> list[str]:
+    """What is lost for want of parents. Raises for a position past the end of the real rows."""
+    lost = [i for i, row in enumerate(made.rows) if row.parent is None and made.claims.made(i)]
+    highest = max(
+        (made.claims.positions[i] or 0 for i in lost if not made.claims.checks[i]), default=0
+    )
+    if highest > len(real.table.frame):
+        raise DataError(
+            f"{made.table.name} names the parent {highest}, but {real.table.name} has "
+            f"{len(real.table.frame):,} rows. A parent is a position from 0, or the source's text."
+        )
+    notes = [f"{len(lost):,} row(s) name a parent that could not be confirmed."] * bool(lost)
+    if all(row.parent is None for row in made.rows):
+        notes.append("Without parents (--parent), overlap, coherence and negation do not apply.")
+    return notes

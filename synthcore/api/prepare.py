@@ -5,15 +5,13 @@ from typing import Any
 from attrs import frozen
 
 from synthcore.contracts import Profile
-from synthcore.data.columns import find_text_like
 from synthcore.data.dataset import Dataset
-from synthcore.data.io.reading import Source, read_table
-from synthcore.data.loading import load_dataset, read_texts, require_classes
+from synthcore.data.io.reading import Source
+from synthcore.data.loading import load_dataset, load_pool, require_classes
 from synthcore.recipe.assembly import RecipeSource, state
 from synthcore.recipe.defaults import Command
 from synthcore.recipe.efforts import estimated_seconds
 from synthcore.recipe.recipe import Recipe
-from synthcore.recipe.settings import Data
 from synthcore.text.language import mostly_foreign
 
 _READ_BY_ENCODERS = 16_000
@@ -77,9 +75,7 @@ def prepare(
 
 def read_pool(source: Source, dataset: Dataset) -> tuple[str, ...]:
     """The distinct texts of a table without labels, from a column like the data set's."""
-    usual = str(dataset.text_column)
-    table = read_table(source, Data(text=usual))
-    return tuple(dict.fromkeys(filter(None, read_texts(table, find_text_like(table, usual)))))
+    return tuple(dict.fromkeys(filter(None, load_pool(source, dataset)[1])))
 
 
 def profile_of(dataset: Dataset, pool: int = 0) -> Profile:

@@ -36,10 +36,9 @@ def open_session(
         find_class(name, data.classes, "data.descriptions"): meaning
         for name, meaning in recipe.data.descriptions.items()
     }
-    columns = {"text": str(data.text_column), "label": str(data.label_column)}
     recipe = evolve(
         recipe,
-        data=evolve(recipe.data, descriptions=descriptions, **columns),  # type: ignore[arg-type]
+        data=evolve(data.resolved(recipe.data), descriptions=descriptions),
         quota=spell_classes(recipe.quota, data.rows.labels),
     )
     if missing := downloads(recipe):

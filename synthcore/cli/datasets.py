@@ -1,5 +1,6 @@
 """The commands that work on data sets: `inspect`, `balance` and `audit`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -17,10 +18,14 @@ from synthcore.contracts import DataError
 def inspect(
     data: opt.Data,
     as_json: opt.Json = False,
-    text: opt.Text = None,
+    text: opt.Texts = None,
     label: opt.Label = None,
+    tags: opt.Tags = None,
     label_map: opt.Map = None,
     group: opt.Group = None,
+    time: opt.Time = None,
+    day_first: opt.DayFirst = None,
+    confirmed: opt.Confirmed = None,
     encoding: opt.Encoding = None,
     sheet: opt.Sheet = None,
     header: opt.Header = None,
@@ -36,10 +41,14 @@ def balance(
     data: opt.Data,
     output: Annotated[Path | None, opt.OUTPUT_FILE] = None,
     unlabelled: opt.Unlabelled = None,
-    text: opt.Text = None,
+    text: opt.Texts = None,
     label: opt.Label = None,
+    tags: opt.Tags = None,
     label_map: opt.Map = None,
     group: opt.Group = None,
+    time: opt.Time = None,
+    day_first: opt.DayFirst = None,
+    confirmed: opt.Confirmed = None,
     encoding: opt.Encoding = None,
     sheet: opt.Sheet = None,
     header: opt.Header = None,
@@ -86,8 +95,9 @@ def audit(
         str | None, Option(metavar="COLUMN", help="The new texts, if not named as in REAL.")
     ] = None,
     as_json: opt.Json = False,
-    text: opt.Text = None,
+    text: opt.Texts = None,
     label: opt.Label = None,
+    tags: opt.Tags = None,
     label_map: opt.Map = None,
     encoding: opt.Encoding = None,
     sheet: opt.Sheet = None,
@@ -124,13 +134,14 @@ def _show_inspection(facts: Facts) -> None:
     show_columns(facts)
     total, largest = facts["rows"], max(facts["classes"].values())
     say_table(
-        ["class", "rows", "share", ""],
+        ["tag" if facts["tagged"] else "class", "rows", "share", ""],
         [
             [name, n, f"{n / total:6.1%}", "#" * round(30 * n / largest)]
             for name, n in facts["classes"].items()
         ],
     )
-    say(f"{total:,} usable rows in {len(facts['classes']):,} class(es).")
+    kinds = "with {:,} tag(s)" if facts["tagged"] else "in {:,} class(es)"
+    say(f"{total:,} usable rows {kinds.format(len(facts['classes']))}.")
     show_notes(facts)
 
 
@@ -139,19 +150,17 @@ def _show_balance(facts: Facts) -> None:
     show_columns(facts)
     rows = []
     for name, before in facts["classes"].items():
-        own = facts["funnel"].get(name, {"kept": 0, "shortfall": 0, "rejected": {}})
-        rows.append(
-            [
-                name,
-                before,
-                own["kept"],
-                before + own["kept"],
-                own["shortfall"],
-                tally(own["rejected"]),
-            ]
-        )
+        own = [
+            funnel
+            for label, funnel in facts["funnel"].items()
+            if name in (label.split("|") if facts["tagged"] else [label])
+        ]
+        rejected = sum((Counter(funnel["rejected"]) for funnel in own), Counter[str]())
+        added, shortfall = facts["added"][name], sum(funnel["shortfall"] for funnel in own)
+        rows.append([name, before, added, before + added, shortfall, tally(rejected)])
+    kind = "tag" if facts["tagged"] else "class"
     say_table(
-        ["class", "before", f"from {facts['generator']}", "after", "shortfall", "rejected"], rows
+        [kind, "before", f"from {facts['generator']}", "after", "shortfall", "rejected"], rows
     )
     show_notes(facts)
     show_usage(facts["usage"])

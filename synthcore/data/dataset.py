@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 
-from attrs import evolve, frozen
+from attrs import Factory, evolve, field, frozen
 
 from synthcore.contracts import Rows
 from synthcore.data.copies import group_copies, link_rows
 from synthcore.data.io.tables import Table
-from synthcore.data.labels import Label
-from synthcore.data.lineage import Lineage
+from synthcore.data.labels import Label, likely_typos
+from synthcore.data.lineage import Lineage, is_model_labelled
+from synthcore.data.tags import TagFormat, split_tags
+from synthcore.recipe.settings import Data
 
 
 @frozen
@@ -23,6 +26,11 @@ class SyntheticRow:
     parent: int | None
     id: int
 
+    @property
+    def model_labelled(self) -> bool:
+        """Whether it is a real text that a model labelled. Such a row needs no parent."""
+        return is_model_labelled(self.origin)
+
 
 @frozen(eq=False)
 class Dataset:
@@ -30,7 +38,9 @@ class Dataset:
 
     table: Table
     text_column: Hashable
+    """Of several `text_columns`, the one with the most text."""
     label_column: Hashable
+    """Of several `label_columns`, the first."""
     rows: Rows
     ids: tuple[int, ...]
     """Each row's position in its file, from 0. It never changes, whichever rows are left out."""
@@ -48,6 +58,18 @@ class Dataset:
     """The ids of real rows that a model picked for labelling. They are no fair sample."""
     tagged: bool = False
     """Whether `classes` are tags. A row's label is then its tags in their order, joined by "|"."""
+    text_columns: tuple[Hashable, ...] = field(
+        default=Factory(lambda own: (own.text_column,), takes_self=True)
+    )
+    """A row's text is these cells, each on a line of its own."""
+    tag_format: TagFormat | None = None
+    """How the table holds its labels, unless as a plain column."""
+    notes: tuple[str, ...] = ()
+    """How columns and cells were understood, where the user might have meant otherwise."""
+
+    @property
+    def label_columns(self) -> tuple[Hashable, ...]:
+        return self.tag_format.columns if self.tag_format else (self.label_column,)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -63,10 +85,33 @@ class Dataset:
         """Each real row's group of copies and near-copies, whatever the user's groups."""
         return tuple(group_copies(self.rows.texts))
 
-    def counts(self) -> dict[str, int]:
-        """Real rows by class."""
-        counted = Counter(self.rows.labels)
+    @cached_property
+    def typos(self) -> dict[str, str]:
+        """Each class that is probably a misspelling, and the class that was meant."""
+        return likely_typos(self.counts())
+
+    def counts(self, synthetic: bool = False) -> dict[str, int]:
+        """Real rows by class, or by tag. With `synthetic`, the supplied rows count too."""
+        labels = [*self.rows.labels, *(row.label for row in self.supplied if synthetic)]
+        counted = Counter(chain.from_iterable(map(split_tags, labels)) if self.tagged else labels)
         return {name: counted[name] for name in self.classes}
+
+    def column_facts(self) -> dict[str, str]:
+        """`text_column` and `label_column`, as results give them."""
+        return {
+            "text_column": " + ".join(map(str, self.text_columns)),
+            "label_column": ", ".join(map(str, self.label_columns)),
+        }
+
+    def resolved(self, options: Data) -> Data:
+        """The options with the columns that were found, so that they read this table alike."""
+        names = tuple(map(str, self.label_columns))
+        return evolve(
+            options,
+            text=tuple(map(str, self.text_columns)),
+            label=None if self.tagged or len(names) > 1 else names[0],
+            tags=names if self.tagged else (),
+        )
 
     def without(self, dropped: Iterable[int], reason: str) -> "Dataset":
         """Leave out the real rows at these positions in `rows`, and count them."""

@@ -43,23 +43,36 @@ class Labelling:
     merged: dict[str, list[str]]
     """For each class that was spelt in several ways, the other spellings."""
     mapped_out: frozenset[int]
+    missing: list[str]
+    """The spellings that were taken for no label."""
 
 
-def read_labels(cells: Sequence[Any], mapping: Mapping[str, Label], typed: bool) -> Labelling:
-    """Apply the user's mapping, and merge spellings under the commonest."""
+def read_labels(
+    cells: Sequence[Any],
+    mapping: Mapping[str, Label],
+    typed: bool,
+    missing: Iterable[str] = (),
+    preferred: Iterable[str] = (),
+) -> Labelling:
+    """Apply the user's mapping, and merge spellings under a `preferred` one or the commonest.
+
+    The `missing` spellings are no label, unless the mapping names them.
+    """
+    known = {label_key(name): name for name in preferred}
     targets = {label_key(old): new for old, new in mapping.items()}
     spelt = [cell if isinstance(cell, str) else cell_text(cell) for cell in cells]
     originals = dict(zip(spelt, cells, strict=True))
     keys = {spelling: label_key(spelling) for spelling in originals}
     values = {spelling: targets.get(keys[spelling], cell) for spelling, cell in originals.items()}
+    absent = set(map(label_key, missing)) - set(targets) - set(known)
     variants: defaultdict[str, list[str]] = defaultdict(list)
     for spelling, _ in sorted(Counter(spelt).items(), key=lambda item: (-item[1], item[0])):
-        if keys[spelling] and keys[spelling] not in _SPREADSHEET_ERRORS:
+        if keys[spelling] and keys[spelling] not in _SPREADSHEET_ERRORS | absent:
             variants[label_key(values[spelling])].append(spelling)
     dropped = set(variants.pop("", []))
     name_of, classes, merged = {}, {}, {}
-    for spellings in variants.values():
-        name = cell_text(values[spellings[0]])
+    for key, spellings in variants.items():
+        name = known.get(key) or cell_text(values[spellings[0]])
         classes[name] = _plain(values[spellings[0]])
         name_of.update(dict.fromkeys(spellings, name))
         others = [one for one in spellings if one != name and keys[one] not in targets]
@@ -72,7 +85,42 @@ def read_labels(cells: Sequence[Any], mapping: Mapping[str, Label], typed: bool)
         dict(sorted(classes.items(), key=lambda item: _natural(item[0]))),
         merged,
         frozenset(i for i, spelling in enumerate(spelt) if spelling in dropped),
+        sorted(spelling for spelling, key in keys.items() if key and key in absent),
     )
+
+
+def likely_typos(counts: Mapping[str, int]) -> dict[str, str]:
+    """Each stray class whose name is one keystroke from a far larger one's, and that class."""
+    found = {}
+    by_size = sorted(counts, key=lambda name: -counts[name])
+    keys = {name: label_key(name) for name in counts}
+    for stray, rows in counts.items():
+        for usual in by_size:
+            if counts[usual] < max(rows, 1) * (5 if rows <= 2 else 25):
+                break
+            if _one_slip(keys[stray], keys[usual]):
+                found[stray] = usual
+                break
+    return found
+
+
+def _one_slip(first: str, second: str) -> bool:
+    """Whether one letter of a word was added, dropped, changed, or swapped with the next."""
+    if abs(len(first) - len(second)) > 1:
+        return False
+    start = _common_start(first, second)
+    end = _common_start(first[start:][::-1], second[start:][::-1])
+    one, other = (name[start : len(name) - end] for name in (first, second))
+    slip = max(len(one), len(other)) == 1 or (len(one) == 2 and one == other[::-1])
+    # Codes such as "type a" and "type b", or "cpi" and "cpu", differ by a letter on purpose.
+    words = re.finditer(r"[^\W\d_]{4,}", second)
+    in_word = any(word.start() <= start <= word.end() for word in words)
+    return slip and (one + other).isalpha() and in_word
+
+
+def _common_start(first: str, second: str) -> int:
+    differing = (i for i, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    return next(differing, min(len(first), len(second)))
 
 
 def _plain(value: Any) -> Label:

@@ -19,9 +19,14 @@ LABEL_NAMES = (
 """Each in tiers, the surer first."""
 
 
+def name_parts(name: str) -> list[str]:
+    """The words of a name in lower case, whether it is written a_b, aB, a.b or "a b"."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
 def name_rank(name: str, tiers: tuple[set[str], ...]) -> int | None:
     """How surely a column's name says what it holds; lower is surer, and None is not at all."""
-    parts = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    parts = name_parts(name)
     if not parts or len(parts) > 3:
         return None
     for rank, tier in enumerate(tiers):

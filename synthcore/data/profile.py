@@ -6,41 +6,51 @@ from typing import Any
 from synthcore.contracts import Rows
 from synthcore.data.dataset import Dataset
 from synthcore.data.limits import MIN_CLASS_SIZE
+from synthcore.data.tags import split_tags
 from synthcore.text import split_key, tokens
 
 _MARKER_SHARE = 0.7
 _MARKER_SHARE_ELSEWHERE = 0.02
 _MARKER_MIN_ROWS = 8
+_MARKERS_NAMED = 4
 
 
 def profile(dataset: Dataset) -> dict[str, Any]:
     """The facts that `inspect` prints, as JSON values."""
     rows = dataset.rows
-    labels_by_key: defaultdict[str, list[str]] = defaultdict(list)
+    labels_by_key: defaultdict[str, set[str]] = defaultdict(set)
     for text, label in zip(rows.texts, rows.labels, strict=True):
-        labels_by_key[split_key(text)].append(label)
-    counts = Counter(rows.labels) + Counter(row.label for row in dataset.supplied)
+        labels_by_key[split_key(text)].add(label)
+    model_labelled = sum(row.model_labelled for row in dataset.supplied)
     facts: dict[str, Any] = {
-        "rows": counts.total(),
-        "classes": {name: counts[name] for name in dataset.classes},
+        "rows": len(rows) + len(dataset.supplied),
+        "classes": dataset.counts(synthetic=True),
+        "tagged": dataset.tagged,
+        "untagged_rows": rows.labels.count(""),
         "skipped": dataset.skipped,
-        "text_column": str(dataset.text_column),
-        "label_column": str(dataset.label_column),
-        "synthetic_rows": len(dataset.supplied),
+        **dataset.column_facts(),
+        "synthetic_rows": len(dataset.supplied) - model_labelled,
+        "model_labelled_rows": model_labelled,
+        "chosen_rows": len(dataset.chosen.intersection(dataset.ids)),
         "duplicates": len(rows) - len(labels_by_key),
-        "conflicts": sum(len(set(labels)) > 1 for labels in labels_by_key.values()),
+        "near_copies": len(labels_by_key) - len(set(dataset.text_groups)),
+        "conflicts": sum(len(labels) > 1 for labels in labels_by_key.values()),
         "merged_labels": dataset.merged,
+        "typos": dataset.typos,
         "give_aways": give_aways(rows),
     }
-    return facts | {"notes": [*dataset.table.notes, *_notes(facts)]}
+    return facts | {"notes": [*reading_notes(dataset), *_notes(facts)]}
 
 
 def give_aways(rows: Rows) -> list[dict[str, Any]]:
     """Tokens in most rows of one class and in hardly any of each other class."""
-    sizes = Counter(rows.labels)
-    seen: dict[str, Counter[str]] = {label: Counter() for label in sizes}
+    sizes: Counter[str] = Counter()
+    seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for text, label in zip(rows.texts, rows.labels, strict=True):
-        seen[label].update(set(tokens(text)))
+        own = set(tokens(text))
+        for name in (split_tags(label) or [""]) if rows.tagged else [label]:
+            sizes[name] += 1
+            seen[name].update(own)
     found = []
     for label, size in sorted(sizes.items()):
         frequent = [
@@ -48,7 +58,7 @@ def give_aways(rows: Rows) -> list[dict[str, Any]]:
         ]
         for token in sorted(frequent):
             others = [seen[other][token] / sizes[other] for other in sizes if other != label]
-            if others and max(others) <= _MARKER_SHARE_ELSEWHERE:
+            if label and others and max(others) <= _MARKER_SHARE_ELSEWHERE:
                 share = seen[label][token] / size
                 found.append(
                     {"token": token, "label": label, "share": share, "elsewhere": max(others)}
@@ -57,34 +67,50 @@ def give_aways(rows: Rows) -> list[dict[str, Any]]:
 
 
 def reading_notes(dataset: Dataset) -> list[str]:
-    """How the table was read, and what was skipped or merged."""
-    return [*dataset.table.notes, *_label_notes(dataset.skipped, dataset.merged)]
-
-
-def _label_notes(skipped: dict[str, int], merged: dict[str, list[str]]) -> list[str]:
-    notes = [f"Skipped {count:,} row(s): {reason}." for reason, count in skipped.items()]
-    return notes + [
-        f"Merged {', '.join(map(repr, others))} into {name!r}." for name, others in merged.items()
+    """How the table was read, and what was skipped, merged or probably misspelt."""
+    counts = dataset.counts()
+    return [
+        *dataset.table.notes,
+        *dataset.notes,
+        *(f"Skipped {count:,} row(s): {reason}." for reason, count in dataset.skipped.items()),
+        *(
+            f"Merged {', '.join(map(repr, others))} into {name!r}."
+            for name, others in dataset.merged.items()
+        ),
+        *(
+            f"{stray!r} ({counts[stray]:,} row(s)) is a likely typo of {usual!r}, and is not "
+            f"grown. Join them with --map '{stray}={usual}'."
+            for stray, usual in dataset.typos.items()
+        ),
     ]
 
 
 def _notes(facts: dict[str, Any]) -> list[str]:
-    notes = _label_notes(facts["skipped"], facts["merged_labels"])
-    if facts["synthetic_rows"]:
-        notes.append(f"{facts['synthetic_rows']:,} row(s) are synthetic, and are never scored on.")
-    if facts["duplicates"]:
-        notes.append(
-            f"{facts['duplicates']:,} row(s) repeat another's text; splits keep them together."
-        )
-    if facts["conflicts"]:
-        notes.append(f"{facts['conflicts']:,} text(s) appear with more than one label.")
+    counted = {
+        "untagged_rows": "row(s) have no tag, and count as negatives for every tag.",
+        "synthetic_rows": "row(s) are synthetic, and are never scored on.",
+        "model_labelled_rows": "row(s) are model-labelled: they train, and are never scored on. "
+        "Once a person has checked them, add --confirmed, or set their origin to 'confirmed'.",
+        "chosen_rows": "row(s) were chosen by a model, so they train but are no fair sample.",
+        "duplicates": "row(s) repeat another's text; splits keep them together.",
+        "near_copies": "row(s) are near-copies of another; splits keep them together.",
+        "conflicts": "text(s) appear with more than one label.",
+    }
+    notes = [f"{facts[name]:,} {words}" for name, words in counted.items() if facts[name]]
     if len(facts["classes"]) == 1:
         notes.append(f"A single class, {next(iter(facts['classes']))!r}: training needs two.")
     if small := [repr(name) for name, n in facts["classes"].items() if n < MIN_CLASS_SIZE]:
-        notes.append(f"Too small to split, with under {MIN_CLASS_SIZE} rows: {', '.join(small)}.")
-    return notes + [
+        listed = ", ".join(small[:10]) + f" and {len(small) - 10:,} more" * (len(small) > 10)
+        notes.append(
+            f"With under {MIN_CLASS_SIZE} rows, these train but may go unscored: {listed}."
+        )
+    markers = sorted(facts["give_aways"], key=lambda marker: -marker["share"])
+    notes += [
         f"Give-away: {marker['token']!r} is in {marker['share']:.0%} of the "
         f"{marker['label']!r} rows and at most {marker['elsewhere']:.0%} of any other class. "
         "If new texts will lack it, remove it, or the scores will flatter."
-        for marker in facts["give_aways"]
+        for marker in markers[:_MARKERS_NAMED]
     ]
+    if others := markers[_MARKERS_NAMED:]:
+        notes.append(f"`synthcore inspect --json` lists {len(others):,} more give-away(s).")
+    return notes

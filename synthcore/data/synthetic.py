@@ -1,117 +1,205 @@
-"""Any tool's synthetic rows, read beside the real rows that they are to be audited against."""
+"""A file of any tool's synthetic rows, read beside the real rows that it is to be judged by."""
+
+from collections import Counter
+from collections.abc import Hashable
+from pathlib import PurePath
 
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from synthcore.contracts import DataError, Draft
-from synthcore.data.cells import column_texts
-from synthcore.data.columns import find_label, find_text, named_column, shared_name
-from synthcore.data.dataset import Dataset
+from synthcore.data.columns import (
+    find_labels,
+    find_texts_loosely,
+    named_column,
+    other_prose,
+    shared_name,
+)
+from synthcore.data.dataset import Dataset, SyntheticRow
+from synthcore.data.give_aways import GiveAway, remove_give_aways
 from synthcore.data.io.reading import Source, read_table
 from synthcore.data.io.tables import Table
-from synthcore.data.labels import label_key, read_labels
-from synthcore.data.lineage import REAL, find_lineage, parent_check
+from synthcore.data.labels import label_key
+from synthcore.data.lineage import (
+    CONFIRMED,
+    REAL,
+    SYNTHETIC,
+    Lineage,
+    cells_of,
+    find_lineage,
+    find_parent_text,
+)
 from synthcore.data.loading import read_texts
+from synthcore.data.parents import ParentClaims, find_parents
+from synthcore.data.tags import split_tags
+from synthcore.data.targets import read_targets
 from synthcore.recipe.settings import Data
 from synthcore.text import exact_key
 
-_PARENT_NAMES = ("parent_text", "parent", "original_text", "source_text", "original")
+_SKIP_REASONS = {"empty": "empty text", "unknown-label": "label that no real row has"}
 
 
 @frozen(eq=False)
-class Submission:
-    """The rows to audit, one draft for each, and notes on how they were read."""
+class SyntheticFile:
+    """A file's usable rows, with give-aways removed from their texts.
 
-    frame: pd.DataFrame
-    drafts: list[Draft]
+    A row's `id` is its position in the file, and its `parent` is an id of the real rows, or None.
+    `notes` already tell of `give_aways` and `skipped`.
+    """
+
+    name: str
+    rows: tuple[SyntheticRow, ...]
+    notes: tuple[str, ...]
+    give_aways: tuple[GiveAway, ...]
+    skipped: dict[str, int]
+
+
+@frozen(eq=False)
+class SyntheticTable:
+    """Every synthetic row of a table as it was written, usable or not."""
+
+    table: Table
+    rows: list[SyntheticRow]
+    faults: list[str | None]
+    """For each row, why it cannot be used."""
+    claims: ParentClaims
     notes: list[str]
 
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.table.frame.iloc[[row.id for row in self.rows]]
 
-def read_submission(
-    source: Source, real: Dataset, options: Data, text: str | None, parent: str | None
-) -> Submission:
-    """Read synthetic rows. Of a file that `balance` wrote, only the new rows are taken."""
+    def drafts(self, real: Dataset) -> list[Draft]:
+        """The rows for the gate, with parents as positions in `real.rows`."""
+        place: dict[int | None, int] = {own: i for i, own in enumerate(real.ids)}
+        return [
+            Draft(row.text, row.label, place.get(row.parent), fault)
+            for row, fault in zip(self.rows, self.faults, strict=True)
+        ]
+
+
+def read_synthetic(source: Source, dataset: Dataset, options: Data) -> SyntheticFile:
+    """Read a `--synthetic` file. Raises if none of its labels is one of the real rows'.
+
+    Where the file's parents hold as a whole, a row whose own claim does not is skipped.
+    """
+    read = read_synthetic_table(source, dataset, options)
+    texts, labels = [row.text for row in read.rows], [row.label for row in read.rows]
+    texts, give_aways = remove_give_aways(texts, labels, dataset.rows)
+    traced = 2 * sum(row.parent is not None for row in read.rows) > len(read.rows)
+    rows, skipped = [], Counter[str]()
+    for i, (row, text, fault) in enumerate(zip(read.rows, texts, read.faults, strict=True)):
+        if fault or not text:
+            skipped[_SKIP_REASONS[fault or "empty"]] += 1
+        elif traced and row.parent is None and read.claims.made(i):
+            skipped["parent that does not hold"] += 1
+        else:
+            rows.append(evolve(row, text=text))
+    notes = [
+        *read.notes,
+        *(one.note for one in give_aways),
+        *(f"Skipped {count:,} row(s): {reason}." for reason, count in skipped.items()),
+    ]
+    name = PurePath(read.table.name).name
+    return SyntheticFile(name, tuple(rows), tuple(notes), give_aways, dict(skipped))
+
+
+def read_synthetic_table(
+    source: Source, real: Dataset, options: Data, text: str | None = None, parent: str | None = None
+) -> SyntheticTable:
+    """Read synthetic rows. Of a file that marks some rows as real, only the others are taken.
+
+    `text` and `parent` name the columns of new texts and of their sources, where the user has.
+    """
     if not real.rows:
         raise DataError(f"{real.table.name} has no real rows to compare with.")
-    table = read_table(source, Data(text=options.text, label=options.label))
-    frame, lineage, notes = table.frame, find_lineage(table.frame), list(table.notes)
-    name = parent or next(filter(None, (shared_name(table, own) for own in _PARENT_NAMES)), None)
-    parent_column = named_column(table, name) if name else None
-    taken = [parent_column, *([lineage.origin, lineage.parent, lineage.check] if lineage else [])]
-    text_name = text or shared_name(table, str(real.text_column))
-    text_column = named_column(table, text_name) if text_name else parent_column
-    if text_column == parent_column:
-        text_column = find_text(table, taken)
-    texts = read_texts(table, text_column)
-    labels = _labels(table, real, options, [*taken, text_column])
-    origins = lineage.origins(frame) if lineage else []
-    positions = [i for i, origin in enumerate(origins) if origin != REAL] or list(range(len(frame)))
-    stated = column_texts(frame, parent_column) if name else [""] * len(frame)
-    if len(positions) < len(frame):
-        notes.append(
-            f"Passed over the {len(frame) - len(positions):,} real row(s) of {table.name}."
-        )
-    if text_column != real.text_column:
-        notes.append(f"Took the synthetic texts from {str(text_column)!r}.")
-    if lineage and not parent and any(checks := lineage.checks(frame)):
-        # A fingerprint finds its parent however either file has been sorted since.
-        prints = [parent_check(own) for own in real.rows.texts]
-        place = {key: i for i, key in enumerate(prints)}
-        alike = {key: i for i, key in enumerate(zip(prints, real.rows.labels, strict=True))}
-        parents = [alike.get(key, place.get(key[0])) for key in zip(checks, labels, strict=True)]
-    elif _are_positions(stated):
-        parents = _by_position(stated, real, table)
-    else:
-        parents = _by_text(stated, real)
-    if lost := sum(bool(stated[i]) and parents[i] is None for i in positions):
-        notes.append(f"{lost:,} row(s) name a parent that is not among the real rows.")
-    if all(parents[i] is None for i in positions):
-        notes.append("Without parents (--parent), overlap, coherence and negation do not apply.")
+    table = read_table(source, real.resolved(Data()))
+    frame, notes = table.frame, list(table.notes)
+    label_columns = _shared(table, real.label_columns)
+    lineage = _lineage(table, real, label_columns, text, parent)
+    taken = [*label_columns, *lineage.columns(frame)]
+    usual = list(map(str, real.text_columns))
+    text_columns = (named_column(table, text),) if text else find_texts_loosely(table, usual, taken)
+    texts = read_texts(table, *text_columns)
+    origins = lineage.origins(frame)
+    made = [i for i, origin in enumerate(origins) if origin not in (REAL, CONFIRMED)]
+    # The sources may stand under the usual name, with their rewrites beside them.
+    are_sources = not (made or text) and len(text_columns) == 1 and _are_real(texts, real)
+    if are_sources and len(beside := other_prose(table, [*taken, *text_columns])) == 1:
+        lineage, taken = evolve(lineage, parent_text=text_columns[0]), [*taken, *text_columns]
+        text_columns, texts = (beside[0],), read_texts(table, beside[0])
+    if made and len(made) < len(frame):
+        notes.append(f"Passed over the {len(frame) - len(made):,} real row(s) of {table.name}.")
+    if not made:
+        made, origins = list(range(len(frame))), [SYNTHETIC] * len(frame)
+    if list(map(str, text_columns)) != usual:
+        notes.append(f"Took the synthetic texts from {' and '.join(map(repr, text_columns))}.")
+
+    labels = _labels(table, real, options, label_columns, [*taken, *text_columns])
     known = set(real.classes)
-    drafts = [
-        Draft(texts[i], labels[i], parents[i], _fault(texts[i], labels[i], known))
-        for i in positions
+    fits = [
+        label is not None and known.issuperset(split_tags(label) if real.tagged else [label])
+        for label in labels
     ]
-    if not any(labels[i] in known for i in positions):
+    if not any(fits[i] for i in made):
         raise DataError(
-            f"No label in {table.name} (such as {labels[positions[0]]!r}) is one of the real rows' "
-            f"({', '.join(real.classes[:10])}). Rename them with --map OLD=NEW."
+            f"No label in {table.name} (such as {labels[made[0]] or ''!r}) is one of the real "
+            f"rows' ({', '.join(real.classes[:10])}). Rename them with --map OLD=NEW."
         )
-    return Submission(frame.iloc[positions], drafts, notes)
+    claims = ParentClaims.read(frame, lineage).take(made)
+    sources = dict(zip(real.ids, real.rows.texts, strict=True))
+    parents, doubts = find_parents(claims, [texts[i] for i in made], sources, len(real.table.frame), moved=True)
+    return SyntheticTable(
+        table,
+        [
+            SyntheticRow(texts[i], labels[i] or "", origins[i], own, i)
+            for i, own in zip(made, parents, strict=True)
+        ],
+        ["empty" if not texts[i] else None if fits[i] else "unknown-label" for i in made],
+        claims,
+        notes + doubts,
+    )
 
 
-def _labels(table: Table, real: Dataset, options: Data, taken: list[object]) -> list[str]:
-    name = shared_name(table, str(real.label_column))
-    if name is None and len(real.classes) == 1 and all(c in taken for c in table.frame.columns):
+def _shared(table: Table, columns: tuple[Hashable, ...]) -> tuple[Hashable, ...]:
+    """The table's columns of these names, if it has them all."""
+    names = list(map(str, columns))
+    whole = all(shared_name(table, name) for name in names)
+    return tuple(named_column(table, name) for name in names) if whole else ()
+
+
+def _lineage(
+    table: Table, real: Dataset, labels: tuple[Hashable, ...], text: str | None, parent: str | None
+) -> Lineage:
+    """The lineage columns. One named as the parent may hold positions or texts."""
+    frame = table.frame
+    taken = [*labels, *([named_column(table, text)] if text else _shared(table, real.text_columns))]
+    lineage = find_lineage(frame, taken) or Lineage(
+        None, None, None, find_parent_text(frame, taken)
+    )
+    if parent:
+        lineage = evolve(lineage, parent=None, check=None, parent_text=None)
+    elif lineage.parent in frame.columns:
+        return lineage
+    if not (name := parent or shared_name(table, "parent")):
+        return lineage
+    column = named_column(table, name)
+    cells = filter(None, cells_of(frame, column))
+    if all(label_key(cell).removeprefix("-").isdecimal() for cell in cells):
+        return evolve(lineage, parent=column)
+    return evolve(lineage, parent_text=column) if lineage.parent_text is None else lineage
+
+
+def _are_real(texts: list[str], real: Dataset) -> bool:
+    known = set(map(exact_key, real.rows.texts))
+    return sum(exact_key(text) in known for text in texts) > 0.9 * len(texts)
+
+
+def _labels(
+    table: Table, real: Dataset, options: Data, columns: tuple[Hashable, ...], taken: list[Hashable]
+) -> list[str | None]:
+    """Each row's label, with the classes spelt as the real rows have them."""
+    if not columns and len(real.classes) == 1 and all(c in taken for c in table.frame.columns):
         return [real.classes[0]] * len(table.frame)
-    column = named_column(table, name) if name else find_label(table, taken)
-    names = read_labels(table.frame[column].tolist(), options.label_map, table.typed).names
-    classes = {label_key(own): own for own in real.classes}
-    spelt = {own: classes.get(label_key(own), own) for own in set(names)}
-    return [spelt[own] for own in names]
-
-
-def _fault(text: str, label: str, classes: set[str]) -> str | None:
-    if not text:
-        return "empty"
-    return None if label in classes else "unknown-label"
-
-
-def _are_positions(cells: list[str]) -> bool:
-    return all(label_key(cell).removeprefix("-").isdecimal() for cell in cells if cell)
-
-
-def _by_position(cells: list[str], real: Dataset, table: Table) -> list[int | None]:
-    stated = [int(label_key(cell)) if cell else -1 for cell in cells]
-    if (highest := max(stated)) >= len(real.table.frame):
-        raise DataError(
-            f"{table.name} names the parent {highest}, but {real.table.name} has "
-            f"{len(real.table.frame):,} rows. A parent is a position from 0, or the source's text."
-        )
-    place = {position: i for i, position in enumerate(real.ids)}
-    return [place.get(position) for position in stated]
-
-
-def _by_text(cells: list[str], real: Dataset) -> list[int | None]:
-    place = {exact_key(text): i for i, text in enumerate(real.rows.texts)}
-    return [place.get(exact_key(cell)) for cell in cells]
+    columns = columns or find_labels(table, taken)
+    return read_targets(table, columns, options, real.tagged, real.classes).labels

@@ -1,0 +1,181 @@
+"""A table with new rows below its own, written as the table writes its rows."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from synthcore.data.cells import cell_text
+from synthcore.data.columns import named_column
+from synthcore.data.dataset import Dataset, SyntheticRow
+from synthcore.data.io.tables import Table
+from synthcore.data.labels import label_key
+from synthcore.data.lineage import (
+    COLUMNS,
+    CONFIRMED,
+    REAL,
+    SUGGESTION_COLUMNS,
+    Lineage,
+    find_suggestions,
+    free_prefix,
+    parent_check,
+)
+from synthcore.data.loading import TEXT_JOINER
+from synthcore.data.tags import NO, YES, split_tags
+from synthcore.recipe.settings import Data
+
+_Cells: TypeAlias = dict[Hashable, Any]
+_OPPOSITES = [("1", "0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f")]
+
+
+def append_rows(
+    dataset: Dataset,
+    new: Sequence[SyntheticRow],
+    options: Data,
+    pool: tuple[Table, list[str]] | None = None,
+) -> pd.DataFrame:
+    """Every row of the data set's table unchanged, then the new rows, with their lineage.
+
+    A new row takes its parent's group and time. A model-labelled one keeps its cells in the
+    `pool` (as `load_pool` gives it), and gains the columns `suggested` and `reason`.
+    """
+    frame = dataset.table.frame
+    found = _pool_cells(new, pool)
+    headers = pd.DataFrame(
+        columns=list(dict.fromkeys([*frame, *(c for own in found for c in own)]))
+    )
+    lineage = dataset.lineage or Lineage.with_prefix(free_prefix(headers, COLUMNS))
+    prefix = free_prefix(headers, SUGGESTION_COLUMNS)
+    suggested, reason, *_ = find_suggestions(frame) or [prefix + n for n in SUGGESTION_COLUMNS]
+    inherited = [named_column(dataset.table, n) for n in (options.group, options.time) if n]
+    written = {
+        c: frame[c].tolist() for c in (*dataset.text_columns, *dataset.label_columns, *inherited)
+    }
+    texts = dict(zip(dataset.ids, dataset.rows.texts, strict=True))
+    labels = dict(zip(dataset.ids, dataset.rows.labels, strict=True))
+    usual, raised = _usual_rows(dataset, written), _raised_flag(frame, lineage)
+
+    added = []
+    for row, own in zip(new, found, strict=True):
+        parent = {} if row.parent is None else {c: written[c][row.parent] for c in written}
+        cells = {c: parent.get(c) for c in inherited} | own
+        if not all(column in own for column in dataset.text_columns):
+            cells |= _text_cells(dataset, row.text, parent)
+        as_parent = row.parent is not None and options.label_map and labels[row.parent] == row.label
+        if (like := row.parent if as_parent else usual.get(row.label)) is not None:
+            cells |= {column: written[column][like] for column in dataset.label_columns}
+        elif dataset.tag_format:
+            cells |= dataset.tag_format.cells([dataset.values[t] for t in split_tags(row.label)])
+        cells[lineage.origin], cells[lineage.parent] = row.origin, row.parent
+        cells[lineage.check] = None if row.parent is None else parent_check(texts[row.parent])
+        if own:
+            cells |= {suggested: row.label, reason: row.origin}
+        elif lineage.flag is not None:
+            cells[lineage.flag] = raised
+        added.append(cells)
+
+    columns = {c: _extended(frame[c], [cells.get(c) for cells in added]) for c in frame.columns}
+    origins = lineage.origins(frame) if dataset.lineage else [REAL] * len(frame)
+    ours = lineage.origin, lineage.parent, lineage.check
+    later = dict.fromkeys(c for cells in added for c in cells if c not in ours)
+    for column in [column for column in (*later, *ours) if column not in columns]:
+        above = origins if column == lineage.origin else [None] * len(frame)
+        whole = pd.Series([*above, *(own.get(column) for own in added)], dtype=object)
+        columns[column] = whole.astype("Int64") if column == lineage.parent else _narrowed(whole)
+    for i in dataset.ids if options.confirmed else ():
+        if origins[i] != REAL:
+            columns[lineage.origin].iloc[i] = CONFIRMED
+    return pd.DataFrame(_with_classes(dataset, new, columns, options))
+
+
+def _pool_cells(new: Sequence[SyntheticRow], pool: tuple[Table, list[str]] | None) -> list[_Cells]:
+    """For each new row, the cells of the pool's row that it is, if it is one."""
+    if pool is None:
+        return [{} for _ in new]
+    table, texts = pool
+    first = {text: i for i, text in reversed(list(enumerate(texts)))}
+    mined = {origin for origin, row in {r.origin: r for r in new}.items() if row.model_labelled}
+    places = [first.get(row.text) if row.origin in mined else None for row in new]
+    rows = iter(table.frame.iloc[[i for i in places if i is not None]].to_dict("records"))
+    return [{} if place is None else next(rows) for place in places]
+
+
+def _usual_rows(dataset: Dataset, written: dict[Hashable, list[Any]]) -> dict[str, int]:
+    """For each label, a row that has it in its commonest spelling."""
+    keys = [
+        (label, *(cell_text(written[column][i]) for column in dataset.label_columns))
+        for i, label in zip(dataset.ids, dataset.rows.labels, strict=True)
+    ]
+    row_of = dict(zip(keys, dataset.ids, strict=True))
+    return {key[0]: row_of[key] for key, _ in reversed(Counter(keys).most_common())}
+
+
+def _raised_flag(frame: pd.DataFrame, lineage: Lineage) -> Any:
+    """How the table's flag column says that a row is synthetic."""
+    if lineage.flag is None:
+        return None
+    wanted = NO if lineage.flag_means_real else YES
+    cells = {label_key(cell): cell for cell in frame[lineage.flag].dropna().unique().tolist()}
+    if own := [cell for key, cell in cells.items() if key in wanted]:
+        return own[0]
+    key, cell = next(iter(cells.items()))
+    word = next((one for pair in _OPPOSITES if key in pair for one in pair if one != key), "0")
+    return word if isinstance(cell, str) else type(cell)(not cell)
+
+
+def _text_cells(dataset: Dataset, text: str, parent: _Cells) -> _Cells:
+    """The text, parted among its columns as its parent is, or else whole in the main one."""
+    cells: _Cells = dict.fromkeys(dataset.text_columns, "")
+    parts = {column: cell_text(parent.get(column)) for column in cells}
+    sizes = {column: part.count(TEXT_JOINER) + 1 for column, part in parts.items() if part}
+    lines = text.split(TEXT_JOINER)
+    if len(lines) != sum(sizes.values()):
+        return cells | {dataset.text_column: text}
+    for column, size in sizes.items():
+        cells[column], lines = TEXT_JOINER.join(lines[:size]), lines[size:]
+    return cells
+
+
+def _with_classes(
+    dataset: Dataset,
+    new: Sequence[SyntheticRow],
+    columns: dict[Hashable, "pd.Series[Any]"],
+    options: Data,
+) -> dict[Hashable, "pd.Series[Any]"]:
+    """The columns with whole-number labels as numbers, and with the classes that `--map` gives."""
+    frame, column = dataset.table.frame, dataset.label_column
+    numbers = {str(value): value for value in dataset.values.values() if type(value) is int}
+    if not (dataset.table.typed or dataset.tag_format) and set(columns[column]) <= set(numbers):
+        columns[column] = columns[column].map(numbers)
+    if options.label_map:
+        labels: list[str | None] = [None] * len(frame)
+        for row in dataset.supplied:
+            labels[row.id] = row.label
+        for position, label in zip(dataset.ids, dataset.rows.labels, strict=True):
+            labels[position] = label
+        classes = [dataset.values.get(own or "", own) for own in labels + [r.label for r in new]]
+        name = f"{column if len(dataset.label_columns) == 1 else 'label'}_mapped"
+        columns[free_prefix(frame, [name]) + name] = pd.Series(classes, dtype=object)
+    return columns
+
+
+def _narrowed(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Cells in their own type. Whole numbers with gaps stay whole, since floats round long ids."""
+    whole = pd.api.types.infer_dtype(cells) == "integer"
+    return cells.convert_dtypes() if whole else cells.infer_objects()
+
+
+def _extended(column: "pd.Series[Any]", cells: list[Any]) -> "pd.Series[Any]":
+    """The column with more cells, in its own type or that type's form that allows gaps."""
+    joined = pd.Series(column.tolist() + cells, dtype=object)
+    dtype: Any = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        fits = set(cells) - {None} <= set(dtype.categories)
+        return joined.astype(dtype) if fits else joined
+    if dtype.kind in "iub" and any(cell is None for cell in cells):
+        dtype = column.convert_dtypes().dtype  # Floats would round long ids.
+    with suppress(TypeError, ValueError, OverflowError):
+        return joined.astype(dtype)
+    return joined

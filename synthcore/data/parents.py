@@ -1,0 +1,151 @@
+"""Which real row each synthetic row was made from. A wrong parent leaks, so claims are checked."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from synthcore.data.labels import label_key
+from synthcore.data.lineage import Lineage, cells_of, parent_check
+from synthcore.text import exact_key, split_key, words
+
+_SAMPLE = 1_000
+_CHUNK = 100
+_RESEMBLES = 0.3
+"""The cosine from which synthetic rows plainly resemble a real one."""
+_CHANCE = 0.001
+"""A run of rows that are unlike their parents is no accident if it is less likely than this."""
+
+
+@frozen
+class ParentClaims:
+    """What a file says of each row's source: its position, its text and its fingerprint."""
+
+    positions: list[int | None]
+    texts: list[str]
+    checks: list[str]
+
+    @classmethod
+    def read(cls, frame: pd.DataFrame, lineage: Lineage) -> "ParentClaims":
+        keys = map(label_key, cells_of(frame, lineage.parent))
+        return cls(
+            [int(key) if key.isdecimal() else None for key in keys],
+            cells_of(frame, lineage.parent_text),
+            cells_of(frame, lineage.check),
+        )
+
+    def take(self, rows: Sequence[int]) -> "ParentClaims":
+        """The claims of these rows."""
+        return ParentClaims(
+            [self.positions[i] for i in rows],
+            [self.texts[i] for i in rows],
+            [self.checks[i] for i in rows],
+        )
+
+    def made(self, row: int) -> bool:
+        """Whether this row names a source at all."""
+        return self.positions[row] is not None or bool(self.texts[row] or self.checks[row])
+
+
+def find_parents(
+    claims: ParentClaims, texts: Sequence[str], real: Mapping[int, str], size: int, *, moved: bool
+) -> tuple[list[int | None], list[str]]:
+    """The id of each text's parent among the `real` texts (None if unknown), and notes.
+
+    `size` counts the rows of the real texts' table.
+    A stated text settles it, and so does a fingerprint that holds at the stated position or, if
+    rows may have `moved`, at any other. Bare positions are checked against word overlap.
+    """
+    by_text, by_check = _index(real, claims)
+    parents: list[int | None] = [None] * len(texts)
+    bare: dict[int, int] = {}
+    for row, position in enumerate(claims.positions):
+        text, check = claims.texts[row], claims.checks[row]
+        holders = by_check.get(check, {})
+        if text:
+            parents[row] = by_text.get(exact_key(text), by_text.get(split_key(text) or text))
+        elif position is not None and (not check or len(holders) > 1):
+            bare[row] = position
+        elif len(holders) == 1:
+            (ids,) = holders.values()
+            parents[row] = position if position in ids else ids[0] if moved else None
+    if not bare or not real:
+        return parents, []
+    children = [texts[row] for row in bare]
+    for shift in (0, 1):
+        stated = [position - shift for position in bare.values()]
+        evidence = _weigh(children, stated, real)
+        if max(stated) < size and evidence.fits and (not shift or evidence.convincing):
+            for row, position in zip(bare, stated, strict=True):
+                if position in real and position not in evidence.contradicted:
+                    parents[row] = position
+            return parents, ["The parents' positions count from 1, and were read so."] * shift
+    return parents, [
+        "The parents' positions do not fit: they name rows that are missing, or that the synthetic "
+        "rows are unlike. Were the real rows sorted or filtered since? Put them back, or give each row's "
+        "source in a column 'parent_text'."
+    ]
+
+
+def _index(
+    real: Mapping[int, str], claims: ParentClaims
+) -> tuple[dict[str, int], dict[str, dict[str, list[int]]]]:
+    """The real rows' ids by their texts' keys, and by fingerprint and then by key."""
+    by_text: dict[str, int] = {}
+    if any(claims.texts):
+        for key in (split_key, exact_key):
+            by_text |= {key(text): own for own, text in real.items()}
+    by_check: defaultdict[str, dict[str, list[int]]] = defaultdict(dict)
+    for own, text in real.items() if any(claims.checks) else ():
+        by_check[parent_check(text)].setdefault(split_key(text), []).append(own)
+    return by_text, by_check
+
+
+@frozen
+class _Evidence:
+    """How the stated parents compare with the real rows that their children resemble most."""
+
+    supported: int
+    """How many are that row, or all but."""
+    unlike: list[bool]
+    """For each, in order of position, whether another row is twice as similar."""
+    contradicted: set[int]
+    """The positions of those for which that other row is plainly similar."""
+
+    @property
+    def fits(self) -> bool:
+        """False after a sort, which spoils every position, or a filter, which spoils a stretch."""
+        run = max((len(list(own)) for unlike, own in groupby(self.unlike) if unlike), default=0)
+        share = sum(self.unlike) / max(len(self.unlike), 1)
+        stretch = run > 0 and len(self.unlike) * share**run < _CHANCE
+        return not stretch and len(self.contradicted) <= self.supported
+
+    @property
+    def convincing(self) -> bool:
+        return self.supported > max(2, len(self.unlike) / 5)
+
+
+def _weigh(children: Sequence[str], stated: Sequence[int], real: Mapping[int, str]) -> _Evidence:
+    """Compare each parent's children, taken together, with every real row. Samples the parents."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    families: defaultdict[int, list[str]] = defaultdict(list)
+    for text, position in zip(children, stated, strict=True):
+        if position in real:
+            families[position].append(text)
+    sample = sorted(families, reverse=True)[:: 1 + len(families) // _SAMPLE]
+    vectorizer = TfidfVectorizer(analyzer=lambda text: words(text) or [""], sublinear_tf=True)
+    vectors = vectorizer.fit_transform([*real.values(), *(" ".join(families[p]) for p in sample)])
+    sources, place = vectors[: len(real)].T.tocsr(), {own: i for i, own in enumerate(real)}
+    best, claimed = np.zeros((2, len(sample)))
+    for start in range(0, len(sample), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        cosines = (vectors[len(real) :][part] @ sources).toarray()
+        best[part] = cosines.max(axis=1)
+        claimed[part] = cosines[np.arange(len(cosines)), [place[p] for p in sample[part]]]
+    unlike = claimed < best / 2
+    contradicted = set(np.compress(unlike & (best >= _RESEMBLES), sample).tolist())
+    return _Evidence(int((claimed > 0.9 * best).sum()), unlike.tolist(), contradicted)
