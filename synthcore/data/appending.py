@@ -163,8 +163,11 @@ def _with_classes(
 
 def _narrowed(cells: "pd.Series[Any]") -> "pd.Series[Any]":
     """Cells in their own type. Whole numbers with gaps stay whole, since floats round long ids."""
-    whole = pd.api.types.infer_dtype(cells) == "integer"
-    return cells.convert_dtypes() if whole else cells.infer_objects()
+    if pd.api.types.infer_dtype(cells) != "integer":
+        return cells.infer_objects()
+    with suppress(TypeError, OverflowError):
+        return cells.astype("Int64")
+    return cells
 
 
 def _extended(column: "pd.Series[Any]", cells: list[Any]) -> "pd.Series[Any]":

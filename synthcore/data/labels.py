@@ -119,7 +119,9 @@ def _one_slip(first: str, second: str) -> bool:
 
 
 def _common_start(first: str, second: str) -> int:
-    differing = (i for i, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    differing = (
+        i for i, (one, other) in enumerate(zip(first, second, strict=False)) if one != other
+    )
     return next(differing, min(len(first), len(second)))
 
 

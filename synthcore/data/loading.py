@@ -179,7 +179,9 @@ def label_table(
     if lineage and made:
         claims = ParentClaims.read(frame, lineage).take(made)
         own = [texts[i] for i in made]
-        parents, doubts = find_parents(claims, own, {i: texts[i] for i in real}, len(frame), moved=False)
+        parents, doubts = find_parents(
+            claims, own, {i: texts[i] for i in real}, len(frame), moved=False
+        )
         notes += doubts
     if lineage:
         notes.append(_lineage_note(table, lineage, [origins[i] for i in made]))

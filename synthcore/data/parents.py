@@ -85,8 +85,8 @@ def find_parents(
             return parents, ["The parents' positions count from 1, and were read so."] * shift
     return parents, [
         "The parents' positions do not fit: they name rows that are missing, or that the synthetic "
-        "rows are unlike. Were the real rows sorted or filtered since? Put them back, or give each row's "
-        "source in a column 'parent_text'."
+        "rows are unlike. Were the real rows sorted or filtered since? Put them back, or give each "
+        "row's source in a column 'parent_text'."
     ]
 
 

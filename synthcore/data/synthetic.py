@@ -148,7 +148,9 @@ def read_synthetic_table(
         )
     claims = ParentClaims.read(frame, lineage).take(made)
     sources = dict(zip(real.ids, real.rows.texts, strict=True))
-    parents, doubts = find_parents(claims, [texts[i] for i in made], sources, len(real.table.frame), moved=True)
+    parents, doubts = find_parents(
+        claims, [texts[i] for i in made], sources, len(real.table.frame), moved=True
+    )
     return SyntheticTable(
         table,
         [

@@ -2,6 +2,11 @@ import pandas as pd
 import pytest
 
 import synthcore
+from synthcore.contracts import DataError
+from synthcore.data.columns import find_texts_like
+from synthcore.data.io.tables import Table
+from synthcore.data.loading import load_dataset, load_second
+from synthcore.recipe.settings import Data
 
 
 def inspect(labels, **choices):
@@ -51,3 +56,69 @@ def test_labels_come_back_in_their_own_type(make_rows, tmp_path, labels):
     predicted = synthcore.load(tmp_path / "r").predict(frame)
     pd.testing.assert_series_equal(predicted.prediction, frame.label, check_names=False)
     assert synthcore.balance(frame).label.dtype == frame.label.dtype
+
+
+@pytest.mark.parametrize("spelling", ["NA", "NULL", "nan", "\\N", "inf", float("inf")])
+def test_a_word_for_no_label_is_no_class_unless_the_user_keeps_it(spelling):
+    labels = ["EU", "None", spelling]
+    facts = inspect(labels)
+    assert (list(facts["classes"]), facts["skipped"]) == (["EU", "None"], {"missing label": 1})
+    assert "data.missing=" in facts["notes"][0]
+    assert len(inspect(labels, missing=[])["classes"]) == 3
+    assert "US" in inspect(labels, label_map={spelling: "US"})["classes"]
+
+
+@pytest.mark.parametrize(
+    ("usual", "stray", "is_typo"),
+    [
+        ("positive", "postive", True),
+        ("neutral", "nuetral", True),
+        ("late parcel", "late parcell", True),
+        ("relevant", "irrelevant", False),
+        ("level 1", "level 2", False),
+        ("type a", "type b", False),
+        ("cpi", "cpu", False),
+    ],
+)
+def test_a_likely_typo_is_named(usual, stray, is_typo):
+    assert inspect([usual] * 20 + [stray])["typos"] == ({stray: usual} if is_typo else {})
+    assert not inspect([usual] * 20 + [stray] * 10)["typos"]
+
+
+def test_a_models_output_is_not_taken_for_the_label(make_rows):
+    frame = make_rows({"a": 9, "b": 4}).rename(columns={"label": "predicted_label"})
+    assert synthcore.inspect(frame.assign(team=frame.predicted_label))["label_column"] == "team"
+    with pytest.raises(DataError, match="seems to be a model's output"):
+        synthcore.inspect(frame)
+
+
+def test_a_long_tail_is_read_and_a_column_of_ids_is_not(make_rows):
+    frame = make_rows({f"class {n}": 1 + n % 3 for n in range(300)})
+    first = load_dataset(frame, Data())
+    test = frame.drop_duplicates("label").replace({"class 0": "new", "class 1": "CLASS 1"})
+    assert set(load_second(test, first, Data()).classes) ^ set(first.classes) == {"new", "class 0"}
+    with pytest.raises(DataError, match="too many to be classes"):
+        synthcore.inspect(frame.assign(label=range(len(frame))))
+
+
+def test_inspect_counts_copies_and_near_copies_apart(make_rows):
+    frame = make_rows({"a": 30, "b": 10})
+    retweets = frame[:7].assign(text="RT @ann: " + frame.text[:7])
+    facts = synthcore.inspect(pd.concat([frame, frame[:3], retweets]))
+    assert (facts["duplicates"], facts["near_copies"]) == (3, 7)
+
+
+def test_several_text_columns_are_joined_and_all_wanted_later(make_rows):
+    frame = make_rows({"a": 9, "b": 4}).rename(columns={"text": "body"})
+    frame["subject"] = [None, *(f"About case {n}" for n in range(12))]
+    data = load_dataset(frame, Data(text=("subject", "body")))
+    assert data.rows.texts[:2] == (frame.body[0], f"About case 0\n{frame.body[1]}")
+    assert "--text 'subject' --text 'body'" in load_dataset(frame, Data()).notes[0]
+    assert find_texts_like(data.table, ["Subject", "body"]) == ("subject", "body")
+    assert find_texts_like(data.table, ["text"], named=["body"]) == ("body",)
+    without = Table(frame.drop(columns="subject"), "new.csv")
+    assert find_texts_like(without, ["text"]) == ("body",)
+    with pytest.raises(DataError, match="lacks 'subject'"):
+        find_texts_like(without, ["subject", "body"])
+    with pytest.raises(DataError, match="any of 'subject', 'body'"):
+        find_texts_like(data.table, ["text"])

@@ -124,7 +124,7 @@ def test_a_quoted_cell_may_hold_a_tab_and_a_line_break(read):
 
 def test_words_for_nothing_are_kept_as_written(read):
     rows = [("n/a", "NA"), ("null", "None"), ("None", "NA"), ("NaN", "None"), ("a\0b", "NA")]
-    assert pairs(read(delimited(rows))) == rows
+    assert pairs(read(delimited(rows), missing=())) == rows
 
 
 def test_unquoted_commas_in_a_last_text_column_are_rejoined(read):

@@ -5,6 +5,8 @@ import pytest
 
 import synthcore
 from synthcore.contracts import Draft, PluginError, pick_parents
+from synthcore.data.loading import load_dataset
+from synthcore.recipe.settings import Data
 
 
 def funnel(balanced, label):
@@ -131,3 +133,38 @@ def test_under_a_mapping_new_rows_keep_their_parents_value_and_group(make_rows):
         == frame.loc[new.parent, ["label", "shop"]].values.tolist()
     )
     assert balanced.label_mapped.value_counts().to_dict() == {"bad": 20, "good": 20}
+
+
+def test_a_likely_typo_is_grown_only_if_the_quota_names_it(make_rows):
+    frame = make_rows({"positive": 20, "negative": 8, "postive": 1})
+    balanced = synthcore.balance(frame)
+    assert balanced.label[29:].value_counts().to_dict() == {"negative": 12}
+    assert any("likely typo of 'positive'" in n for n in balanced.attrs["synthcore"]["notes"])
+    assert synthcore.balance(frame, quota={"postive": 2}).label[29:].tolist() == ["postive"] * 2
+
+
+def test_a_text_of_several_columns_is_written_back_into_them(make_rows, cli):
+    frame = make_rows({"a": 20, "b": 8}).rename(columns={"text": "body"})
+    frame.assign(subject=[f"Case {n}" for n in range(28)]).to_csv("in.csv", index=False)
+    code, out, _ = cli("balance", "in.csv", "--text", "subject", "--text", "body", "-o", "out.csv")
+    assert (code, "subject + body" in out) == (0, True)
+    new = pd.read_csv("out.csv")[28:]
+    assert len(new) == 12
+    assert sum(row.subject == f"Case {row.parent:.0f}" for row in new.itertuples()) > 6
+    assert new.body.str.count(" ").min() >= 6
+
+
+def test_mined_rows_keep_their_columns_train_and_can_be_confirmed(make_rows):
+    pool = make_rows({"a": 40, "b": 40}, 0.8, seed=1)[["text"]].assign(id=range(2**60, 2**60 + 80))
+    balanced = synthcore.balance(make_rows({"a": 30, "b": 10}, 0.8), unlabelled=pool, quota="b=5")
+    assert balanced.id[40:].tolist() == pool.set_index("text").id[balanced.text[40:]].tolist()
+    assert [row.model_labelled for row in load_dataset(balanced, Data()).supplied] == [True] * 5
+    for frame, options in (
+        (balanced, Data(confirmed=True)),
+        (balanced.replace({"origin": {"mine": "confirmed"}}), Data()),
+        (balanced.assign(origin="real"), Data()),
+    ):
+        data = load_dataset(frame, options)
+        assert (len(data.rows), data.chosen) == (45, set(range(40, 45)))
+    again = synthcore.balance(balanced, confirmed=True, quota="b=1")
+    assert again.origin[40:].tolist() == ["confirmed"] * 5 + ["eda"]

@@ -1,0 +1,141 @@
+import random
+
+import pandas as pd
+import pytest
+
+import synthcore
+from synthcore.contracts import DataError, Rows
+from synthcore.data.give_aways import remove_give_aways
+from synthcore.data.lineage import parent_check
+from synthcore.data.loading import load_dataset, require_classes
+from synthcore.data.synthetic import read_synthetic
+from synthcore.recipe.settings import Data
+
+
+@pytest.fixture(scope="module")
+def real(make_rows):
+    return make_rows({"billing": 40, "hyperbole": 20})
+
+
+@pytest.fixture(scope="module")
+def made(real):
+    """Two loose rewrites of each real row."""
+    rng = random.Random(0)
+    rows = [
+        (" ".join([*rng.sample(text.split(), 5), "and", "so", "on"]), label, position)
+        for position, (text, label) in enumerate(real.to_numpy().tolist())
+        for _ in range(2)
+    ]
+    return pd.DataFrame(rows, columns=["text", "label", "parent"])
+
+
+def parents(made, real):
+    return [row.parent for row in read_synthetic(made, load_dataset(real, Data()), Data()).rows]
+
+
+def test_parents_are_ids_from_positions_texts_or_fingerprints(real, made):
+    true, sources = made.parent.tolist(), real.text[made.parent].tolist()
+    bare = made.drop(columns="parent")
+    assert parents(made, real) == true
+    assert parents(made.assign(parent=made.parent + 1), real) == true
+    assert parents(bare, real) == [None] * len(made)
+    for stated in (
+        made.assign(parent_text=[text.upper() + "!" for text in sources]),
+        made.assign(parent_check=list(map(parent_check, sources))),
+        bare.assign(parent=sources),
+        bare.rename(columns={"text": "paraphrase"}).assign(text=sources),
+    ):
+        assert parents(stated, real[::-1]) == [len(real) - 1 - own for own in true]
+
+
+@pytest.mark.parametrize(
+    "edit", [lambda rows: rows.sort_values("label"), lambda rows: rows.drop(45), lambda r: r[:50]]
+)
+def test_positions_that_no_longer_fit_are_unknown(real, made, edit):
+    read = read_synthetic(made[:-6], load_dataset(edit(real), Data()), Data())
+    assert [row.parent for row in read.rows] == [None] * (len(made) - 6)
+    assert "do not fit" in read.notes[0]
+
+
+def test_a_row_whose_own_parent_is_wrong_or_unusable_is_skipped(real, made):
+    wrong = made.assign(parent=made.parent.replace({3: 30}))[~made.parent.isin([30])]
+    data = load_dataset(real.assign(label=real.label.mask(real.index == 5)), Data())
+    read = read_synthetic(wrong, data, Data())
+    assert read.skipped == {"parent that does not hold": 4}
+    assert all(row.parent == wrong.parent.iloc[row.id] for row in read.rows)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{text} ({label})", "[{label}] {text}", "Rewrite {n}: {text}", "{n}. {text}",
+        "{text} Label: {label}", "{text} #{label}", "**Here is a new version:** {text}",
+        "{label} {text}",
+    ],
+)  # fmt: skip
+def test_give_aways_are_named_and_removed(real, made, form):
+    marked = [form.format(n=n % 9, **row) for n, row in enumerate(made.to_dict("records"))]
+    marked = [text.replace("hyperbole", "Hyperbolic") for text in marked]
+    read = read_synthetic(made.assign(text=marked), load_dataset(real, Data()), Data())
+    assert [row.text for row in read.rows] == made.text.tolist()
+    assert sum(one.rows for one in read.give_aways) == len(made)
+    assert any("Give-away" in note for note in read.notes)
+
+
+def test_what_real_rows_have_too_is_no_give_away():
+    texts = tuple(f"Subject: billing went wrong (billing) on day {n}" for n in range(20))
+    rows = Rows(texts, ("billing",) * 20)
+    assert remove_give_aways(texts, rows.labels, rows) == (list(texts), ())
+
+
+@pytest.mark.parametrize(
+    ("column", "marks"),
+    [
+        ("origin", ("real", "gpt")), ("origin", ("real", "my tool")),
+        ("source", ("Human", "Claude")),
+        ("source", ("twitter", "GPT-4o")), ("type", ("original", "augmented")),
+        ("is_synthetic", (False, True)), ("Synthetic", ("", "yes")), ("isReal", (1, 0)),
+        ("generated_by", (None, "mistral")),
+    ],
+)  # fmt: skip
+def test_another_tools_marks_are_recognised_named_and_kept_by_balance(real, made, column, marks):
+    mixed = pd.concat([real.assign(**{column: marks[0]}), made.assign(**{column: marks[1]})])
+    data = load_dataset(mixed, Data())
+    assert (len(data.rows), [row.parent for row in data.supplied]) == (60, made.parent.tolist())
+    assert repr(column) in data.notes[0]
+    assert len(load_dataset(mixed, Data(origin="")).rows) == len(mixed)
+    again = load_dataset(synthcore.balance(mixed, quota={"hyperbole": 4}), Data())
+    assert (len(again.rows), len(again.supplied)) == (60, len(made) + 4)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"policy": ["p202400000001", None] * 30},
+        {"origin": ["mine", None] * 30},
+        {"origin": ["duplicate", "JFK"] * 30},
+        {"author": ["Claude", "Ann"] * 30},
+        {"source": ["ai", "web"] * 30},
+    ],
+)
+def test_the_users_own_columns_mark_nothing(real, columns):
+    data = load_dataset(real.assign(**columns), Data())
+    assert (len(data.rows), data.lineage) == (60, None)
+
+
+def test_the_mark_may_be_the_task(real):
+    generated = (real.label == "billing").astype(int)
+    assert len(load_dataset(real[["text"]].assign(generated=generated), Data()).rows) == 60
+    with pytest.raises(DataError, match=r"data\.origin="):
+        require_classes(load_dataset(real.assign(is_synthetic=generated), Data()))
+
+
+def test_rows_that_a_model_chose_are_known_and_its_columns_are_never_the_label(real):
+    suggested = real.rename(columns={"label": "answer"}).assign(
+        suggested=real.label, reason=["", "random", "close call", "rare"] * 15
+    )
+    suggested.loc[2, "answer"] = None
+    data = load_dataset(suggested, Data())
+    assert (data.label_column, data.skipped) == ("answer", {"missing label": 1})
+    assert data.chosen == {i for i in range(3, 60) if i % 4 > 1}
+    assert not load_dataset(real.assign(reason="late"), Data()).chosen
