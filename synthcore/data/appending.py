@@ -76,7 +76,9 @@ def append_rows(
             cells[lineage.flag] = raised
         added.append(cells)
 
-    columns = {c: _extended(frame[c], [cells.get(c) for cells in added]) for c in frame.columns}
+    columns: dict[Hashable, pd.Series[Any]] = {
+        c: _extended(frame[c], [cells.get(c) for cells in added]) for c in frame.columns
+    }
     origins = lineage.origins(frame) if dataset.lineage else [REAL] * len(frame)
     ours = lineage.origin, lineage.parent, lineage.check
     later = dict.fromkeys(c for cells in added for c in cells if c not in ours)

@@ -133,7 +133,9 @@ def find_lineage(
     People drop, rename and merge columns, so the contents count for more than the names. `origin`
     is a column that the user named: whatever it does not call real is then synthetic.
     """
-    values = {column: _distinct(frame, column) for column in frame.columns if column not in taken}
+    values: dict[Hashable, set[str]] = {
+        column: _distinct(frame, column) for column in frame.columns if column not in taken
+    }
 
     def named(word: str) -> list[Hashable]:
         found = [column for column in values if word in exact_key(str(column))]

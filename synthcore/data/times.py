@@ -74,7 +74,7 @@ def _day_first(cells: Sequence[str], place: str) -> bool:
 
 def _parse(cell: str, day_first: bool) -> datetime:
     text = _EAST_ASIAN.sub(r"\1-\2-\3 ", cell)
-    moment = parser.parse(
+    moment: datetime = parser.parse(
         text,
         default=datetime(_NO_YEAR, 1, 1, tzinfo=UTC),
         dayfirst=day_first and bool(_DAY_AND_MONTH.search(text)),

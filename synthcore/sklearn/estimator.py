@@ -14,7 +14,15 @@ from synthcore.registry.options import component
 from synthcore.registry.tabulating import values_of
 
 # X and y come ready, so what a recipe says about its file's columns does not apply.
-_READING = {"text": "text", "label": "label", "group": "", "extras": (), "label_map": {}}
+_READING = {
+    "text": "text",
+    "label": "label",
+    "group": "",
+    "extras": (),
+    "label_map": {},
+    "missing": (),
+    "tag_separator": "",
+}
 
 
 class TextEstimator(BaseEstimator):  # type: ignore[misc]
