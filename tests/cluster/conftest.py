@@ -1,5 +1,6 @@
 import os
 import secrets
+import socket
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,20 +15,28 @@ class Nodes:
 
         self._folders, self._cluster = folders, Cluster()
         self.caches = []
-        self.head, self.second = self.add(), self.add()
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            port = free.getsockname()[1]
+        self.head, self.second = self.add(client_port=port), self.add()
+        self.client_address = f"ray://127.0.0.1:{port}"
         self.address = self._cluster.address
 
-    def add(self, **environment):
+    def add(self, client_port=None, **environment):
         home = self._folders.mktemp("node")
         # Without this file, Ray asks the cloud metadata services where it is, reporting or not.
         (home / "ray_bootstrap_config.yaml").write_text("{}")
         self.caches.append(home / "cache")
         models = os.environ.get("HF_HOME", Path.home() / ".cache" / "huggingface")
         own = {"HOME": home, "SYNTHCORE_CACHE": home / "cache", "HF_HOME": models, "NODE": home}
+        own["CUDA_VISIBLE_DEVICES"] = "0,1"  # As on a machine with two GPUs.
         with variables(own | environment) as patch:
             patch.chdir(home)
             return self._cluster.add_node(
-                num_cpus=1, object_store_memory=200_000_000, include_dashboard=False
+                num_cpus=1,
+                ray_client_server_port=client_port,
+                object_store_memory=200_000_000,
+                include_dashboard=False,
             )
 
     def kill(self, node):

@@ -47,6 +47,7 @@ class Counting:
     lock: object
 
     def encode(self, texts, context):
+        note("gpus", [repr(os.environ.get("CUDA_VISIBLE_DEVICES"))])
         return context.per_row("words", texts, count_words)
 
     def save(self, folder):
@@ -55,6 +56,7 @@ class Counting:
 
 def count_words(texts, context):
     note("embedded", texts)
+    note("gpus", [repr(os.environ.get("CUDA_VISIBLE_DEVICES"))])
     codes = [[crc32(word.encode()) % 64 for word in text.split()] for text in texts]
     return np.array([np.bincount(own, minlength=64) for own in codes], dtype=float)
 
@@ -119,6 +121,19 @@ def test_each_text_is_embedded_once_and_both_nodes_help(nodes, rows):
     counts = Counter(first + second)
     assert set(counts.values()) == {1}
     assert counts.keys() > set(rows.text)
+    assert {seen for node in traces(nodes, "gpus") for seen in node} == {"''"}
+
+
+def test_ray_client_gives_the_results_of_a_local_run(nodes, rows):
+    pytest.importorskip("grpc")
+    choices = SMALL | {"encoder": Costly, "generators": [Broken, "eda"], "remedies": ["weights"]}
+    before = sum(map(len, traces(nodes, "embedded")))
+    away = synthcore.run(rows, ray=nodes.client_address, **choices)
+    assert sum(map(len, traces(nodes, "embedded"))) > before
+    assert "out of ink" in away.results["failures"]["broken"]
+    assert_same(synthcore.run(rows, **choices), away, rows)
+    found = away.model.predict_proba(rows, ray=nodes.client_address)
+    assert (found == away.model.predict_proba(rows)).all()
 
 
 def test_killed_workers_and_a_lost_node_change_nothing(nodes, rows):

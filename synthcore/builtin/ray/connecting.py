@@ -33,6 +33,8 @@ def connect(address: str, components: Iterable[object]) -> Iterator[RayExecutor]
 
     with ExitStack() as stack:
         if not ray.is_initialized():
+            if address.startswith("ray://") and find_spec("grpc") is None:
+                raise ResourceError('A ray:// address needs `pip install "ray[client]"`.')
             _require_listener(address)
             stack.callback(ray.shutdown)
             try:

@@ -13,7 +13,7 @@ from ray.cloudpickle import cloudpickle
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from synthcore.builtin.ray.row_store import RowStore
+from synthcore.builtin.ray.row_store import RowStore, cpu_task
 from synthcore.contracts import ResourceError, SynthcoreError
 from synthcore.registry.catalog import LOCAL, catalog
 from synthcore.registry.pickling import pickled_by_value
@@ -70,7 +70,7 @@ class RayExecutor:
     ) -> Iterator[tuple[int, Result]]:
         """Each item's position and result. Items are taken only as CPUs come free."""
         sent = self._share(shared)
-        call, waiting, running = ray.remote(_call), enumerate(items), dict[Any, int]()
+        call, waiting, running = cpu_task(_call), enumerate(items), dict[Any, int]()
         try:
             with _explained():
                 while True:

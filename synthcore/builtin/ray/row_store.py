@@ -1,6 +1,6 @@
-"""What depends on a single row: computed in shards across the cluster, and once for all folds."""
+"""Per-row results such as embeddings, computed in shards and once for all folds."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,9 +15,19 @@ from synthcore.contracts.context import RowFunction
 _SHARD_ROWS = 512
 
 
+def cpu_task(function: Callable[..., Any]) -> Any:
+    """A Ray task that reserves one CPU, and sees no GPU.
+
+    Recent Ray shows every GPU to a task that reserves none, so all of a node's workers would load
+    their models on the first. The variable has Ray hide accelerators of every make instead.
+    """
+    hidden = {"env_vars": {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1"}}
+    return ray.remote(num_cpus=1, runtime_env=hidden)(function)
+
+
 @frozen
 class RowStore:
-    """Stands behind `Context.per_row`."""
+    """Implements `Context.per_row` on a cluster."""
 
     _index: Any
 
@@ -41,7 +51,7 @@ class _Index:
     def __init__(self) -> None:
         self._shards: list[Any] = []
         self._places: dict[tuple[str, Hashable], tuple[int, int]] = {}
-        self._call = ray.remote(_compute)
+        self._call = cpu_task(_compute)
 
     def find(
         self, name: str, inputs: Sequence[Hashable], compute: RowFunction
