@@ -63,7 +63,7 @@ def xls(rows: Rows, path: Path) -> None:
     sheet = book.add_sheet("data")
     for i, row in enumerate([("text", "label"), *rows]):
         for j, cell in enumerate(row):
-            sheet.write(i, j, cell)
+            sheet.write(i, j, re.sub("[^\0-\uffff]", "", cell))  # xlwt may cut an emoji in two.
     book.save(path)
 
 

@@ -497,6 +497,12 @@ def test_xls_numbers_and_sheets_are_as_in_xlsx(save):
     assert list(map(repr, labels(path, sheet="a")[0])) == ["1", "0"]
 
 
+def test_an_xls_emoji_that_is_cut_in_two_is_refused_and_not_garbled(save):
+    sheet = [(f"{i} " + "😀" * (i % 50), "a") for i in range(300)]
+    with pytest.raises(DataError, match="cut an emoji in two"):
+        labels(save(xls(a=sheet), "a.xls"))
+
+
 def test_a_plugins_reader_comes_first_and_the_user_has_the_last_word(save, monkeypatch, caplog):
     class Shouting:
         title = "shouted lines"

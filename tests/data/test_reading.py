@@ -289,6 +289,11 @@ def test_other_encodings_are_not_taken_for_damaged_utf8(read, encoding, text):
     assert pairs(read(delimited(rows).encode(encoding))) == rows
 
 
+@pytest.mark.parametrize("text", ["Great 😀", "Lost \ufffd before", "\x1b[1m café"])
+def test_a_little_utf8_is_utf8(read, text):
+    assert pairs(read(delimited([(text, "a"), ("plain", "b")]))) == [(text, "a"), ("plain", "b")]
+
+
 def test_a_named_encoding_is_held_to(read):
     with pytest.raises(DataError, match=r"caf.xe9' is not utf-8"):
         read(delimited().encode() + b"caf\xe9,good", encoding="utf-8")

@@ -27,7 +27,8 @@ def small_batches(monkeypatch):
 
 
 def cells(path):
-    return read_table(path, Data()).frame.astype(object).fillna("").to_dict("list")
+    frame = read_table(path, Data()).frame.astype(object)
+    return frame.where(frame.notna(), "").to_dict("list")
 
 
 @pytest.mark.parametrize(("source", "target"), list(zip(FORMATS, FORMATS[::-1], strict=True)))

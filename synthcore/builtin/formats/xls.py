@@ -40,6 +40,11 @@ class Xls:
                 # A few bytes can place a cell far to the right, so the gaps count too.
                 if (cells := cells + sheet.nrows * sheet.ncols) > _MOST_CELLS:
                     break
+        except UnicodeDecodeError as error:
+            raise DataError(
+                "one of its texts cannot be decoded, as when the format has cut an emoji in two. "
+                "Save it as .xlsx or CSV."
+            ) from error
         except Exception as error:  # xlrd has no error class that covers a damaged file.
             raise DataError(
                 f"it is damaged, locked, or not a workbook ({error}). Save it as .xlsx or CSV."

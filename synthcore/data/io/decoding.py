@@ -1,18 +1,19 @@
 """Which encoding a file has."""
 
+import codecs
 import re
 from collections.abc import Iterable
-
-import chardet
 
 from synthcore.contracts import DataError
 
 _EVIDENCE_BYTES = 200_000
 _NOT_PLAIN = re.compile(rb"[\0\x1b\x80-\xff]")
+# What Windows writes under these names. chardet's option for this differs between its versions.
+_SUPERSETS = {"iso-8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932", "euc-kr": "cp949"}
 
 
 def detect_encoding(chunks: Iterable[bytes]) -> str:
-    """chardet's guess. Raises DataError for binary data, and for UTF-8 with stray bytes."""
+    """UTF-8, or chardet's guess. Raises DataError for binary data, and for damaged UTF-8."""
     # Plain lines say nothing of an encoding, and a long file's first accent may be on its last.
     evidence = b""
     for chunk in filter(_NOT_PLAIN.search, chunks):
@@ -21,15 +22,20 @@ def detect_encoding(chunks: Iterable[bytes]) -> str:
         evidence += b"".join(filter(_NOT_PLAIN.search, lines))
         if len(evidence) > _EVIDENCE_BYTES:
             break
-    encoding = chardet.detect(evidence, prefer_superset=True)["encoding"]
-    if encoding is None:
+    text = codecs.utf_8_decode(evidence, "replace", len(evidence) <= _EVIDENCE_BYTES)[0]
+    strays = text.count("\ufffd") - evidence.count("\ufffd".encode())
+    if not text or not (strays or text.isascii()):
+        return "utf-8"
+    import chardet
+
+    if (guess := chardet.detect(evidence)["encoding"]) is None:
         raise DataError("it is not text, Parquet or a workbook. If it is text, pass --encoding.")
     # One pasted byte sways the guess, which would then garble every accent and emoji.
-    text = "" if encoding.lower().startswith("utf") else evidence.decode(errors="replace")
-    if 0 < 2 * text.count("\ufffd") <= sum(not character.isascii() for character in text):
+    is_wide = guess.lower().startswith(("utf-16", "utf-32"))
+    if not is_wide and 0 < 2 * strays <= sum(not character.isascii() for character in text):
         near = text[: text.index("\ufffd") + 1][-40:]
         raise DataError(
             f"it is UTF-8 but for some stray bytes, the first at the end of {near!r}. "
-            f"Remove them, or pass --encoding {encoding} if that is right."
+            f"Remove them, or pass --encoding {guess} if that is right."
         )
-    return encoding
+    return _SUPERSETS.get(guess.lower(), guess)

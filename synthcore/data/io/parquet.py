@@ -62,12 +62,16 @@ def _reading() -> Iterator[None]:
 def _tables(file: Any, size: int) -> Iterator[Any]:
     """Tables of exactly `size` rows, however the file groups them, and then the rest."""
     pending = pyarrow.Table.from_batches([], file.schema_arrow)
+    missing = file.metadata.num_rows
     for group in range(file.num_row_groups):
         for batch in file.iter_batches(BATCH_ROWS, [group], use_threads=False):
+            missing -= len(batch)
             pending = pyarrow.concat_tables([pending, pyarrow.Table.from_batches([batch])])
             while len(pending) >= size:
                 yield pending[:size]
                 pending = pending[size:]
+    if missing:
+        raise ValueError("it does not hold the number of rows that it states")
     if len(pending):
         yield pending
 
