@@ -364,6 +364,18 @@ def test_a_single_yes_or_no_question_makes_two_classes(save):
     assert labels(save(json_lines(rows)))[0] == ["SPAM", "not SPAM", None]
 
 
+def test_respelt_keywords_change_no_answer(save):
+    given = [("SPAM", "accept"), ("Spam ", " Reject"), ("SPAM", "reject"), ("SPAM", "maybe")]
+    rows = [prodigy(str(i), answer, label=label) for i, (label, answer) in enumerate(given)]
+    found, notes = labels(save(json_lines(rows)))
+    assert found == ["SPAM", "not SPAM", "not SPAM", None]
+    assert "1 row(s) whose answer is not" in notes
+    tasks = [task("a", annotation("x", question=name)) for name in ("topic", "Topic", "topic")]
+    assert labels(save(json.dumps(tasks)))[0] == ["x"] * 3
+    rows = [{"text": "a", "cats": own} for own in ({"x": "1.0", "y": None}, {"x": None})]
+    assert labels(save(json_lines(rows)))[0] == ["x", None]
+
+
 def test_doccano_annotators_files_are_merged(save):
     given = {"ann": ["a", "a", ""], "bo": ["a", "b", ""], "cy": ["b", "", "b"]}
     files = {f"{who}.jsonl": doccano(zip("xyz", own, strict=True)) for who, own in given.items()}

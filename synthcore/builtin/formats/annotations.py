@@ -1,10 +1,11 @@
 """What the readers of labelling tools share: settling disagreements, and counting them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from synthcore.contracts import InputFile, Record
+from synthcore.text import exact_key
 
 Answer: TypeAlias = tuple[str, ...]
 """The labels that one annotator chose for one text."""
@@ -35,6 +36,17 @@ class Tally(Counter[str]):
         for sentence, count in self.items():
             if count:
                 file.note(sentence.format(count))
+
+
+def keyword(cell: object) -> str:
+    """A name without what editing a file by hand may change: case, spacing and a full stop."""
+    return exact_key(str(cell or "")).removesuffix(".")
+
+
+def commonest_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """For each name, the commonest of those with the same `keyword`."""
+    best = {keyword(name): name for name in sorted(counts, key=counts.__getitem__)}
+    return {name: best[keyword(name)] for name in counts}
 
 
 def with_answers(fields: Record, answers: Record) -> Record:

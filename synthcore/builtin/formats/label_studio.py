@@ -11,6 +11,7 @@ from synthcore.builtin.formats.annotations import (
     REPEATED,
     Answer,
     Tally,
+    commonest_spellings,
     with_answers,
 )
 from synthcore.contracts import InputFile, Record
@@ -44,7 +45,10 @@ class LabelStudio:
             if not _is_cancelled(annotation)
             for question in _answers(annotation)
         )
-        questions = sorted(answered, key=lambda name: (name != "label", -answered[name], name))
+        spelt = commonest_spellings(answered)
+        questions = sorted(
+            set(spelt.values()), key=lambda name: (name != "label", -answered[name], name)
+        )
         _note_questions(file, questions[:1])
         if others := ", ".join(map(repr, questions[1:])):
             file.note(f"--label can choose another question: {others}.")
@@ -52,7 +56,7 @@ class LabelStudio:
         for task in file.records():
             kept = [own for own in _annotations(task) if not _is_cancelled(own)]
             tally[CANCELLED] += len(_annotations(task)) - len(kept)
-            given = [_answers(own) for own in kept]
+            given = [{spelt[q]: chosen for q, chosen in _answers(own).items()} for own in kept]
             truths = [own for own, it in zip(given, kept, strict=True) if it.get("ground_truth")]
             tally[OVERRULED] += bool(truths) and any(own != truths[0] for own in given)
             answers: Record = {
@@ -82,7 +86,7 @@ def _answers(annotation: Record) -> dict[str, Answer]:
     for result in annotation.get("result") or ():
         value = result.get("value") or {}
         if "start" not in value and (chosen := _chosen(value)) is not None:
-            found[result.get("from_name", "label")] = chosen
+            found[str(result.get("from_name") or "label")] = chosen
     return found
 
 

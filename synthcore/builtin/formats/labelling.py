@@ -12,11 +12,15 @@ from synthcore.builtin.formats.annotations import (
     TIED,
     Answer,
     Tally,
+    commonest_spellings,
+    keyword,
     with_answers,
 )
 from synthcore.contracts import InputFile, Record
 
 _SOFT = "{:,} text(s) have scores between 0 and 1; those above 0.5 count as chosen."
+_UNANSWERED = "Left out {:,} row(s) whose answer is not accept, reject or ignore."
+_ANSWERS = ("accept", "reject", "ignore")
 
 
 def _negative(label: str) -> str:
@@ -34,28 +38,31 @@ class Prodigy:
 
     def recognises(self, file: InputFile) -> bool:
         rows = file.first_records
-        answers = {str(row.get("answer")) for row in rows} - {"None"}
-        return (
-            bool(answers)
-            and answers <= {"accept", "reject", "ignore"}
-            and not rows[0].keys().isdisjoint({"_input_hash", "_task_hash", "accept", "label"})
-        )
+        answers = [keyword(row["answer"]) for row in rows if row.get("answer")]
+        # One odd answer must not turn the rejected rows into labelled ones.
+        is_answered = 2 * sum(answer in _ANSWERS for answer in answers) > len(answers)
+        marks = {"_input_hash", "_task_hash", "accept", "label"}
+        return is_answered and not marks.isdisjoint(rows[0])
 
     def read(self, file: InputFile) -> Iterator[Record]:
         tally = Tally()
         choices: defaultdict[Any, list[Answer]] = defaultdict(list)
         verdicts: defaultdict[Any, list[tuple[str, bool]]] = defaultdict(list)
         for row in file.records():
-            answer, given = row.get("answer"), choices[_input(row)]
+            answer, given = keyword(row.get("answer")), choices[_input(row)]
             tally[IGNORED] += answer == "ignore"
             tally[REJECTED] += answer == "reject"
+            tally[_UNANSWERED] += answer not in _ANSWERS
             if isinstance(row.get("accept"), list):
                 given += [_options_chosen(row)] * (answer == "accept")
             elif answer in ("accept", "reject") and (row.get("label") or row.get("spans") is None):
                 verdicts[_input(row)].append(
                     (str(row.get("label") or "accept"), answer == "accept")
                 )
-        asked = {label for own in verdicts.values() for label, _ in own}
+        spelt = commonest_spellings(Counter(name for own in verdicts.values() for name, _ in own))
+        for own in verdicts.values():
+            own[:] = [(spelt[label], accepted) for label, accepted in own]
+        asked = set(spelt.values())
         only = asked.pop() if len(asked) == 1 and not any(choices.values()) else None
         if only:
             no = "reject" if only == "accept" else _negative(only)
@@ -177,7 +184,7 @@ class SpacyCats:
     def recognises(self, file: InputFile) -> bool:
         return any(
             isinstance(cats := example.get("cats"), dict)
-            and all(isinstance(score, int | float) for score in cats.values())
+            and any(_score(cell) is not None for cell in cats.values())
             and "label" not in example
             for row in file.first_records
             for example in _spacy_examples(row)
@@ -190,13 +197,22 @@ class SpacyCats:
         names = {name for example in examples() for name in example.get("cats") or ()}
         tally = Tally()
         for example in examples():
-            cats = example.pop("cats", None) or {}
+            scores = {name: _score(own) for name, own in (example.pop("cats", None) or {}).items()}
+            cats = {name: score for name, score in scores.items() if score is not None}
             tally[_SOFT] += any(0 < score < 1 for score in cats.values())
             chosen = tuple(name for name, score in cats.items() if score > 0.5)
             if len(names) == 1 and not chosen:
                 chosen = tuple(map(_negative, names))
             yield with_answers(example, {"label": chosen if cats else None})
         tally.report(file)
+
+
+def _score(cell: Any) -> float | None:
+    """A category's score, or None where it is unknown."""
+    try:
+        return float(cell)
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def _spacy_examples(row: Record) -> Iterator[Record]:
