@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from synthcore.api.inspect import inspect
     from synthcore.api.load import load
     from synthcore.api.run import Run, run
+    from synthcore.api.suggest import open_labelling, suggest
     from synthcore.contracts import SynthcoreError
     from synthcore.llm import Limits
     from synthcore.model.model import Model
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Data", "Evaluation", "Limits", "Model", "Quota", "Recipe", "Run", "SynthcoreError",
     "TextClassifier", "TextSampler", "audit", "balance", "dry_run", "inspect", "load",
-    "load_recipe", "recipe_toml", "registry", "run",
+    "load_recipe", "open_labelling", "recipe_toml", "registry", "run", "suggest",
 ]  # fmt: skip
 
 # Names load on first use, so that the command line and plugins start without pandas.
@@ -35,6 +36,7 @@ _HOMES = {
     "api.load": ("load",),
     "api.dry_run": ("dry_run",),
     "api.run": ("Run", "run"),
+    "api.suggest": ("open_labelling", "suggest"),
     "llm": ("Limits",),
     "recipe.assembly": ("load_recipe",),
     "recipe.recipe": ("Recipe",),

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from synthcore.data.io.reading import Source
-from synthcore.data.loading import load_dataset, unused_mappings
+from synthcore.data.answers import Sources, load_labelled
+from synthcore.data.loading import unused_mappings
 from synthcore.data.profile import profile
 from synthcore.recipe.assembly import RecipeSource, assemble
 
 
 def inspect(
-    data: Source,
+    data: Sources,
     recipe: RecipeSource = None,
     *,
     settings: dict[str, Any] | None = None,
@@ -17,6 +17,6 @@ def inspect(
 ) -> dict[str, Any]:
     """How a table is read: its columns, classes, skipped rows, duplicates and give-aways."""
     options = assemble("inspect", recipe, choices, settings).data
-    dataset = load_dataset(data, options)
+    dataset = load_labelled(data, options)
     facts = profile(dataset)
     return facts | {"notes": facts["notes"] + unused_mappings(options, dataset)}

@@ -1,13 +1,15 @@
 """Planning a job: reading its rows, and fitting its recipe's defaults to them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from attrs import frozen
 
 from synthcore.contracts import Profile
+from synthcore.data.answers import Sources, load_labelled
 from synthcore.data.dataset import Dataset
 from synthcore.data.io.reading import Source
-from synthcore.data.loading import load_dataset, load_pool, require_classes
+from synthcore.data.loading import load_pool, require_classes
 from synthcore.recipe.assembly import RecipeSource, state
 from synthcore.recipe.defaults import Command
 from synthcore.recipe.efforts import estimated_seconds
@@ -42,7 +44,7 @@ class Plan:
 
 def make_plan(
     job: Command,
-    data: Source,
+    data: Sources,
     recipe: RecipeSource,
     choices: dict[str, Any],
     settings: dict[str, Any] | None,
@@ -51,7 +53,7 @@ def make_plan(
 ) -> Plan:
     """Check what the user asked for, read the rows, and add the defaults that suit them."""
     stated = state(job, recipe, choices, settings)
-    dataset = load_dataset(data, stated.recipe.data)
+    dataset = load_labelled(data, stated.recipe.data)
     require_classes(dataset)
     # `prepare` passes True for a pool that it does not have.
     pool = () if unlabelled is None or unlabelled is True else read_pool(unlabelled, dataset)
@@ -61,7 +63,7 @@ def make_plan(
 
 def prepare(
     job: Command,
-    data: Source,
+    data: Sources,
     recipe: RecipeSource,
     choices: dict[str, Any],
     settings: dict[str, Any] | None,
@@ -80,12 +82,16 @@ def read_pool(source: Source, dataset: Dataset) -> tuple[str, ...]:
 
 def profile_of(dataset: Dataset, pool: int = 0) -> Profile:
     """What the plugins are told about a data set, beside a pool of this many unlabelled texts."""
-    texts = dataset.rows.texts
+    return profile_texts(dataset.rows.texts, tuple(dataset.counts().values()), pool, dataset.tagged)
+
+
+def profile_texts(texts: Sequence[str], sizes: tuple[int, ...], pool: int, tagged: bool) -> Profile:
+    """The profile of a job that is to encode these texts."""
     return Profile(
-        sizes=tuple(dataset.counts().values()),
+        sizes=sizes,
         rows=len(texts),
         characters=sum(min(len(text), _READ_BY_ENCODERS) for text in texts),
         english=not mostly_foreign(texts, "en"),
         pool=pool,
-        tagged=dataset.tagged,
+        tagged=tagged,
     )

@@ -32,7 +32,7 @@ class BalancedMargin:
         from sklearn.metrics.pairwise import cosine_similarity
 
         positions = np.flatnonzero(pool.available)
-        count = min(count, len(positions))
+        count = min(count, len(positions), _MOST_COMPARED)
         chances = pool.probabilities[positions]
         margins = abs(chances - _rivals(chances, pool.tagged))
         known = np.flatnonzero(chances.any(axis=0))

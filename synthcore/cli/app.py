@@ -5,7 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from synthcore.cli import datasets, manage, models, run
+from synthcore.cli import datasets, manage, models, run, suggest
 from synthcore.cli.terminal import complain
 
 
@@ -46,6 +46,7 @@ app.command()(run.run)
 app.command()(datasets.balance)
 app.command()(models.predict)
 app.command()(datasets.audit)
+app.command()(suggest.suggest)
 app.command()(manage.recipes)
 app.command()(manage.plugins)
 app.command()(manage.new_plugin)

@@ -71,6 +71,32 @@ Header = Annotated[
 Unlabelled = Annotated[
     Path | None, _one("Texts without labels, to mine for rare classes.", "FILE", "--unlabelled")
 ]
+DataAndPool = Annotated[
+    list[Path],
+    Argument(
+        metavar="[DATA]... POOL",
+        help="Any files of labelled rows, the latest last, and then the unlabelled texts.",
+    ),
+]
+Classes = Annotated[
+    list[str] | None,
+    _one("A class that DATA may lack, or what one means. Repeatable.", "NAME[=MEANING]", "--class"),
+]
+Queries = Annotated[
+    list[Path] | None,
+    _one("Synthetic rows, to search the pool with. Repeatable.", "FILE", "--synthetic"),
+]
+LoopEffort = Annotated[
+    str | None, _one("quick needs no pretrained encoder.", "quick|standard|max", "--effort")
+]
+RandomShare = Annotated[
+    float | None,
+    _one("The share of rows drawn at random, to score on. Default: 0.15.", "P", "--random-share"),
+]
+PoolSample = Annotated[
+    int | None, _one("Consider at most N texts of the pool. Default: 100000.", "N", "--sample")
+]
+Strategy = Annotated[str | None, _one("The query strategy that picks rows.", "NAME", "--strategy")]
 
 Recipe = Annotated[
     str | None,
@@ -140,6 +166,12 @@ def read_map(rules: list[str] | None) -> dict[str, str] | None:
         old, _, new = rule.partition("=")
         mapping |= {label.strip(): new.strip() for label in old.split(",")}
     return mapping or None
+
+
+def read_classes(pairs: list[str] | None) -> dict[str, str]:
+    """`--class` values as meanings by name."""
+    parts = (pair.partition("=") for pair in pairs or ())
+    return {name.strip(): meaning.strip() for name, _, meaning in parts}
 
 
 def read_choices(arguments: dict[str, Any], *others: str) -> dict[str, Any]:

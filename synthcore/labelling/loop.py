@@ -47,6 +47,8 @@ _BACKGROUND = 200
 _RETRIES = 8
 _FOLDS = 5
 _FEWEST_SCORED = 20
+_FIRM = 0.3
+"""The gap in probability from which the model disputes a label."""
 
 
 @frozen
@@ -275,27 +277,26 @@ class Round:
         position = self._loop.position(text)
         return () if position is None else self._names(self._decide(self.probabilities[position]))
 
-    def doubts(self) -> list[tuple[Suggestion, float]]:
-        """The labelled rows that a model which never saw them labels otherwise, the surest first.
-
-        Each comes with the gap between the probabilities of the model's answer and the row's.
-        """
+    def doubts(self) -> list[Suggestion]:
+        """The labelled rows that a model which never saw them firmly disputes, the surest first."""
         found, given = self._held_out, self._targets[: len(self._real)]
         if not self.trained or not len(found):
             return []
         decided = self._decide(found)
+        # A probability of 0 means that only this row has the class, so the model never learned it.
         if self._tagged:
             gaps = np.where((decided != given) & (found > 0), abs(2 * found - 1), 0).max(axis=1)
         else:
             own = (found * given).sum(axis=1)
-            # A class that only this row has was unknown to the model.
             gaps = np.where(own > 0, found.max(axis=1) - own, 0)
-        doubted = []
-        for i in np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]:
-            reason = f"may be wrong: labelled {', '.join(self._real[i].labels) or 'with no tag'}"
-            doubt = Suggestion(self._real[i].text, self._names(decided[i]), reason)
-            doubted.append((doubt, float(gaps[i])))
-        return doubted
+        return [
+            Suggestion(
+                self._real[i].text,
+                self._names(decided[i]),
+                f"may be wrong: labelled {', '.join(self._real[i].labels) or 'with no tag'}",
+            )
+            for i in np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps >= _FIRM)]
+        ]
 
     def score(self) -> tuple[float, int] | None:
         """Cross-validated macro-F1 on the fair rows, and their number; None if they are too few."""

@@ -1,0 +1,305 @@
+"""Rows sent out to be labelled, and the answers joined to the earlier labels."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, ClassVar, TypeAlias
+
+import pandas as pd
+from attrs import evolve, frozen
+
+from synthcore.contracts import DataError
+from synthcore.data.cells import cell_text, column_texts
+from synthcore.data.columns import find_labels, find_texts_loosely, named_column, shared_name
+from synthcore.data.dataset import Dataset, SyntheticRow
+from synthcore.data.io.reading import Source, read_table
+from synthcore.data.io.tables import Table
+from synthcore.data.lineage import (
+    CONFIRMED,
+    PREFIX,
+    REAL,
+    SUGGESTION_COLUMNS,
+    SYNTHETIC,
+    cells_of,
+    find_lineage,
+    find_suggestions,
+    free_prefix,
+    is_model_labelled,
+)
+from synthcore.data.loading import label_table, load_dataset, read_texts
+from synthcore.data.tags import JOINER, NO_TAG
+from synthcore.data.targets import read_targets
+from synthcore.recipe.settings import Data
+from synthcore.text import exact_key
+
+Sources: TypeAlias = Source | Sequence[Source]
+Row: TypeAlias = dict[Hashable, Any]
+
+RECHECKED = PREFIX + "rechecked"
+"""Filled in where a person has labelled the row twice."""
+_ORIGIN = PREFIX + "merged_origin"
+_SUGGESTED, _REASON = (PREFIX + name for name in SUGGESTION_COLUMNS)
+
+
+def as_list(sources: Sources | None) -> list[Source]:
+    """None, one or several sources as a list."""
+    if isinstance(sources, list | tuple):
+        return list(sources)
+    return [] if sources is None else [sources]  # type: ignore[list-item]
+
+
+def load_labelled(sources: Sources, options: Data) -> Dataset:
+    """Read one labelled table, or several as one, in the columns of the first.
+
+    A later table's label for a text replaces the earlier row's. That row keeps its place and its
+    `reason`, so a fair row stays fair when it is corrected. Rows without an answer are left out.
+    """
+    if not (given := as_list(sources)):
+        raise DataError("Name at least one file of labelled rows.")
+    first = load_dataset(given[0], options)
+    if len(given) == 1:
+        return first
+    merger = _Merger(first, options)
+    for source in given[1:]:
+        merger.add(read_table(source, first.resolved(Data())))
+    return merger.dataset()
+
+
+@frozen
+class Answers:
+    """A table's texts, and each row's classes or tags; None where it has no answer."""
+
+    text_columns: tuple[Hashable, ...]
+    label_columns: tuple[Hashable, ...]
+    texts: list[str]
+    labels: list[list[str] | None]
+
+
+def read_answers(table: Table, like: Dataset, options: Data) -> Answers:
+    """Read a table whose columns may be named otherwise than those of the data set."""
+    names = list(map(str, like.label_columns))
+    shared = tuple(named_column(table, name) for name in names if shared_name(table, name))
+    text_columns = find_texts_loosely(table, list(map(str, like.text_columns)), shared)
+    columns = shared if len(shared) == len(names) else find_labels(table, text_columns, strict=True)
+    targets = read_targets(table, columns, options, like.tagged, like.classes)
+    texts, written = read_texts(table, *text_columns), cells_of(table.frame, columns[0])
+    # In a file of suggestions, an empty cell is no answer. Elsewhere it may mean "no tag".
+    waiting = bool(find_suggestions(table.frame)) and len(columns) == 1
+    labels = [
+        None
+        if label is None or not texts[i] or (waiting and not written[i])
+        else targets.classes_of(i)
+        for i, label in enumerate(targets.labels)
+    ]
+    return Answers(text_columns, columns, texts, labels)
+
+
+class _Merger:
+    def __init__(self, first: Dataset, options: Data) -> None:
+        self._first, self._options, self._format = first, options, first.tag_format
+        self._names, self._notes = [first.table.name], list(first.table.notes)
+        origins = first.lineage.origins(first.table.frame) if first.lineage else None
+        self._rows = _rows(first.table, origins)
+        self._places: defaultdict[str, list[int]] = defaultdict(list)
+        supplied = [(row.id, row.text) for row in first.supplied]
+        for place, text in [*zip(first.ids, first.rows.texts, strict=True), *supplied]:
+            self._places[exact_key(text)].append(place)
+
+    def add(self, table: Table) -> None:
+        """Append the table's new rows, and let the others correct the earlier ones."""
+        first, fates, added = self._first, Counter[str](), []
+        read = read_answers(table, first, evolve(self._options, label_map={}))
+        used = [*read.text_columns, *read.label_columns]
+        lineage = None if self._options.origin == "" else find_lineage(table.frame, used)
+        rows = _rows(table, lineage.origins(table.frame) if lineage else None)
+        for row, text, labels in zip(rows, read.texts, read.labels, strict=True):
+            if labels is None:
+                fates["without an answer"] += 1
+                continue
+            cells, real = self._label_cells(labels), row[_ORIGIN] in (REAL, CONFIRMED)
+            if real and (places := self._places.get(exact_key(text))):
+                for earlier in map(self._rows.__getitem__, places):
+                    if earlier[_ORIGIN] not in (REAL, CONFIRMED):
+                        earlier[_ORIGIN] = CONFIRMED
+                    earlier.update(cells | {RECHECKED: "yes"})
+                fates["labelled again"] += 1
+                continue
+            if len(read.text_columns) == len(first.text_columns):
+                cells |= dict(zip(first.text_columns, map(row.get, read.text_columns), strict=True))
+            else:
+                cells |= dict.fromkeys(first.text_columns) | {first.text_column: text}
+            added.append((exact_key(text), len(self._rows)))
+            self._rows.append({k: cell for k, cell in row.items() if k not in used} | cells)
+            fates["added"] += 1
+        for key, place in added:
+            self._places[key].append(place)
+        counted = ", ".join(f"{count:,} {fate}" for fate, count in fates.most_common())
+        self._names.append(table.name)
+        self._notes += [*table.notes, f"Rows of {table.name}: {counted}."]
+
+    def dataset(self) -> Dataset:
+        first, frame = self._first, pd.DataFrame(self._rows, dtype=object)
+        marked = bool((frame[_ORIGIN] != REAL).any())
+        options = evolve(first.resolved(self._options), origin=_ORIGIN if marked else "")
+        if self._format and self._format.kind == "columns":
+            options = evolve(options, tags=tuple(map(str, self._format.columns)))
+        table = Table(frame, " + ".join(self._names), tuple(self._notes), first.table.typed)
+        return label_table(table, options, tagged=first.tagged)
+
+    def _label_cells(self, labels: list[str]) -> Row:
+        """The labels as the first table would have them."""
+        first = self._first
+        values = [first.values.get(name, name) if first.table.typed else name for name in labels]
+        if self._format is None:
+            return {first.label_column: values[0]}
+        if self._format.kind in ("columns", "scores"):
+            known = set(map(str, self._format.names))
+            names = (*self._format.names, *(name for name in labels if name not in known))
+            columns = names if self._format.kind == "columns" else self._format.columns
+            self._format = evolve(self._format, names=names, columns=columns)
+        cells = self._format.cells(values)
+        return {column: NO_TAG if cell == "" else cell for column, cell in cells.items()}
+
+
+def _rows(table: Table, origins: Sequence[str] | None) -> list[Row]:
+    """The rows, with their origins, and with `suggested` and `reason` under common names."""
+    names = dict(zip(find_suggestions(table.frame), (_SUGGESTED, _REASON), strict=False))
+    frame = table.frame.rename(columns=names).astype(object)
+    frame[_ORIGIN] = origins or REAL
+    return frame.to_dict("records")
+
+
+@frozen(eq=False)
+class Sheet:
+    """The rows that go out to be labelled: the pool's columns, and three more.
+
+    `texts` gives each of the pool's texts the position of its first row.
+    """
+
+    text_columns: tuple[Hashable, ...]
+    suggested_column: Hashable
+    reason_column: Hashable
+    label_column: str
+    texts: Mapping[str, int]
+    _frame: pd.DataFrame
+    _cells: Mapping[Hashable, list[Any]]
+    _separator: str
+    _tagged: bool
+    rechecked_column: ClassVar[str] = RECHECKED
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        text_columns: Sequence[Hashable],
+        texts: Sequence[str],
+        like: Dataset | None,
+        options: Data,
+    ) -> "Sheet":
+        """The sheet for a pool with these texts, whose answers are to join those of `like`."""
+        tagged = like.tagged if like else bool(options.tags)
+        usual = like.label_columns if like else options.tags or [options.label or "label"]
+        own = shared_name(like.table, str(usual[0])) if like else str(usual[0])
+        label_column = own if own and len(usual) == 1 else "labels" if tagged else "label"
+        frame = table.frame.drop(columns=list(find_suggestions(table.frame)))
+        labelled = set(like.rows.texts if like else ())
+        waiting = [i for i, text in enumerate(texts) if text not in labelled]
+        # The pool's own labels, if it has any, must not be taken for answers.
+        for name in {str(name) for name in (*usual, label_column) if shared_name(table, str(name))}:
+            if (column := named_column(table, name)) in text_columns:
+                raise DataError(f"{name!r} cannot be both the text and the label. See --label.")
+            if any(column_texts(frame.iloc[waiting], column)):
+                new = f"pool_{name}"
+                frame = frame.rename(columns={column: free_prefix(frame, [new]) + new})
+            else:
+                frame = frame.drop(columns=[column])
+        if len(text_columns) == 1 and not shared_name(table, str(text_columns[0])):
+            frame, text_columns = frame.rename(columns={text_columns[0]: "text"}), ["text"]
+        prefix = PREFIX * bool(free_prefix(frame, SUGGESTION_COLUMNS))
+        first_rows: dict[str, int] = {}
+        for place, text in enumerate(texts):
+            first_rows.setdefault(text, place)
+        first_rows.pop("", None)
+        return cls(
+            tuple(text_columns),
+            *(prefix + name for name in SUGGESTION_COLUMNS),
+            label_column,
+            first_rows,
+            frame,
+            {column: frame[column].tolist() for column in frame.columns},
+            options.tag_separator or JOINER,
+            tagged,
+        )
+
+    @classmethod
+    def for_review(
+        cls,
+        table: Table,
+        text_columns: Sequence[Hashable],
+        rows: Sequence[SyntheticRow],
+        like: Dataset,
+        options: Data,
+    ) -> "Sheet":
+        """The sheet for a table's synthetic rows. Written texts stay marked as synthetic.
+
+        A real text that a model labelled becomes a confirmed row.
+        """
+        frame = table.frame.iloc[[row.id for row in rows]]
+        stated = cells_of(frame, "origin")
+        mined = [
+            is_model_labelled(own or row.origin) for own, row in zip(stated, rows, strict=True)
+        ]
+        origins = [CONFIRMED if own else row.origin for own, row in zip(mined, rows, strict=True)]
+        origins = [a or b if b == SYNTHETIC else b for a, b in zip(stated, origins, strict=True)]
+        frame = frame.assign(origin=origins, is_synthetic=[int(not own) for own in mined])
+        return cls.of(
+            evolve(table, frame=frame), text_columns, [r.text for r in rows], like, options
+        )
+
+    def resume(self, table: Table) -> tuple["Sheet", list[tuple[str, Row]]]:
+        """The sheet for going on with an earlier file, and that file's rows with their texts."""
+        needed = [*self.text_columns, self.label_column]
+        if missing := [name for name in needed if name not in table.frame.columns]:
+            raise DataError(
+                f"{table.name} has no column {str(missing[0])!r}, so it belongs to another task. "
+                "Change -o, and name that file as DATA if its labels should count."
+            )
+        suggested, reason = find_suggestions(table.frame)
+        texts = read_texts(table, *self.text_columns)
+        rows = table.frame.astype(object).to_dict("records")
+        sheet = evolve(self, suggested_column=suggested, reason_column=reason)
+        return sheet, list(zip(texts, rows, strict=True))
+
+    def options(self, options: Data) -> Data:
+        """How to read a file of these rows."""
+        return Data(
+            text=tuple(map(str, self.text_columns)),
+            label=None if self._tagged else self.label_column,
+            tags=(self.label_column,) * self._tagged,
+            label_map=options.label_map,
+            missing=options.missing,
+            tag_separator=options.tag_separator,
+        )
+
+    def row(self, text: str, suggested: str, reason: str) -> Row:
+        """A text's row, without an answer. A text from outside the pool has no other cells."""
+        if (place := self.texts.get(text)) is None:
+            cells: Row = dict.fromkeys(self._cells) | {self.text_columns[0]: text}
+        else:
+            cells = {column: own[place] for column, own in self._cells.items()}
+        ours = {self.suggested_column: suggested, self.reason_column: reason}
+        return cells | ours | {self.label_column: None}
+
+    def is_answered(self, row: Row) -> bool:
+        return bool(cell_text(row[self.label_column]))
+
+    def label_cell(self, labels: Sequence[str] | None) -> str | None:
+        """An answer as it is written."""
+        return None if labels is None else self._separator.join(labels) or NO_TAG
+
+    def frame(self, rows: Sequence[Row]) -> pd.DataFrame:
+        """These rows as a table, in which the pool's columns keep their types where they can."""
+        frame = pd.DataFrame(list(rows), dtype=object)
+        for column in self._frame.columns.intersection(frame.columns):
+            if set(map(type, frame[column])) <= set(map(type, self._cells[column][:1])):
+                frame[column] = frame[column].astype(self._frame[column].dtype)
+        return frame

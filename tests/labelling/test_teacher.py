@@ -1,0 +1,106 @@
+import re
+from typing import ClassVar
+from zlib import crc32
+
+import pytest
+from attrs import frozen
+
+import synthcore
+from synthcore.builtin.teacher import Teacher
+from synthcore.contracts import Completion, Context, RecipeError, Rows
+from synthcore.llm import Limits, Runtime
+
+
+@pytest.fixture(scope="module")
+def seeds(make_rows):
+    return make_rows({"a": 30, "b": 15}, 0.25)
+
+
+@pytest.fixture(scope="module")
+def pool(make_rows):
+    return make_rows({"a": 250, "b": 100}, 0.25, seed=1)
+
+
+@pytest.fixture
+def model(seeds, pool):
+    truth = dict(zip([*seeds.text, *pool.text], [*seeds.label, *pool.label], strict=True))
+
+    @frozen
+    class Oracle:
+        hosted: ClassVar[bool] = False
+        asked: ClassVar[list] = []
+        manner: str = "right"
+
+        def complete(self, request):
+            text = re.search("<text>(.*)</text>", request.prompt)[1]
+            self.asked.append(text)
+            said = {"right": truth[text], "random": "ab"[crc32(text.encode()) % 2], "same": "a"}
+            return Completion(f"**{said[self.manner].upper()}**." if self.manner in said else "Hm")
+
+    return Oracle
+
+
+def generate(rows, pool, llm, **options):
+    records = {}
+    context = Context(llm=llm, unlabelled=tuple(pool.text), record=records.__setitem__)
+    given = Rows(tuple(rows.text), tuple(rows.label))
+    return list(Teacher(**options).generate(given, {"a": 999, "b": 999}, context)), records["note"]
+
+
+def test_all_folds_share_the_requests_and_the_saved_model_needs_no_teacher(
+    seeds, pool, model, tmp_path
+):
+    settings = {"teacher.requests": 120, "limits.max_requests": 120}
+    options = {"effort": "quick", "generator": "teacher", "llm": model(), "settings": settings}
+    run = synthcore.run(seeds, unlabelled=pool[["text"]], **options)
+    usage = run.results["usage"]
+    assert (len(model.asked), usage["requests"], usage["cap_reached"]) == (120, 120, None)
+    assert set(run.synthetic.origin) == {"teacher"}
+    assert len(run.synthetic.merge(pool, on=["text", "label"])) == len(run.synthetic)
+    assert run.results["mining"]["comparison"]["mined"].keys() == {"teacher"}
+    run.save(tmp_path / "run")
+    assert len(synthcore.load(tmp_path / "run").predict(["new text"])) == 1
+    synthcore.run(seeds, unlabelled=pool[["text"]], **options)
+    assert len(model.asked) == 120
+
+
+def test_the_users_labels_do_not_shape_the_choice_of_rows(seeds, pool, model):
+    drafts = []
+    for rows in (seeds[:25], seeds[20:]):
+        with Runtime(model(), Limits()) as llm:
+            drafts.append(generate(rows, pool, llm, requests=60)[0])
+    assert drafts[0] == drafts[1]
+    assert len(drafts[0]) == 40
+
+
+def test_a_fold_measures_the_teacher_on_its_own_rows_alone(seeds, pool, model):
+    with Runtime(model(), Limits()) as llm:
+        generate(seeds, pool, llm, requests=60)
+        kept = seeds[~seeds.text.isin(model.asked[:5])]
+        assert "15 of 15 rows" in generate(kept, pool, llm, requests=60)[1]
+    assert len(model.asked) == 60
+
+
+@pytest.mark.parametrize(
+    ("manner", "said"), [("random", "be luck"), ("same", "be luck"), ("mute", "for none")]
+)
+def test_a_useless_teacher_labels_nothing_and_costs_little(seeds, pool, model, manner, said):
+    with Runtime(model(manner), Limits()) as llm:
+        drafts, note = generate(seeds, pool, llm)
+    assert (drafts, said in note, len(model.asked)) == ([], True, 37)
+
+
+def test_a_lower_cap_ends_the_lesson_with_what_it_paid_for(seeds, pool, model):
+    with Runtime(model(), Limits(max_requests=70)) as llm:
+        drafts, _ = generate(seeds, pool, llm)
+    assert (len(model.asked), len(drafts)) == (70, 33)
+
+
+def test_a_dry_run_counts_every_request_and_sends_none(seeds, pool, model):
+    settings = {"data.descriptions": {"b": "about bees"}}
+    options = {"generator": "teacher", "llm": model(), "effort": "quick", "settings": settings}
+    preview = synthcore.dry_run(seeds, unlabelled=pool[["text"]], **options)
+    assert (preview["requests"], model.asked) == (300, [])
+    assert "- a\n- b\nWhat they mean:\nb: about bees" in preview["prompts"][0]
+    with pytest.raises(RecipeError, match="--unlabelled"):
+        synthcore.dry_run(seeds, **options)
