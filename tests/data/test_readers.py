@@ -554,8 +554,9 @@ def test_every_input_of_a_run_and_of_predict_may_be_an_export(save, make_rows, t
     )
     answers = [prodigy(text, "ignore" if i % 2 else "reject") for i, (text, _) in enumerate(ROWS)]
     nested = json_lines({"data": row} for row in records(ROWS))
-    for path in (save(json_lines(answers * 2)), save(nested * 2)):
-        run.model.predict_file(path, output := tmp_path / "out.csv", overwrite=True)
+    for content, column in ((json_lines(answers * 2), "text"), (nested * 2, "data.text")):
+        output = tmp_path / f"{column}.csv"
+        assert run.model.predict_file(save(content), output)["text_column"] == column
         predicted = pd.read_csv(output)["prediction"]
         assert len(predicted) == 2 * len(ROWS)
         assert set(predicted) <= set(names.values())

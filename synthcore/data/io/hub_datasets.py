@@ -75,7 +75,7 @@ def with_class_names(frame: pd.DataFrame, names: Mapping[str, list[str]]) -> pd.
             return [name(code, known) for code in cell if code != -1]
         if is_missing(cell) or cell == -1:
             return None
-        return known[cell] if isinstance(cell, Integral) and 0 <= cell < len(known) else cell
+        return known[cell] if isinstance(cell, Integral) and 0 <= int(cell) < len(known) else cell
 
     for column in names.keys() & set(frame.columns):
         cells = [name(cell, names[column]) for cell in frame[column].tolist()]

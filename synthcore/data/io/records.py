@@ -250,9 +250,12 @@ def with_nested_columns(scan: Scan, options: Data) -> Scan:
     }
     found = {p: None for n, own in nested.items() for c in own for p, _ in _leaves(c, f"{n}.")}
     paths = [*options.named_columns, *options.extras]
-    for tiers, named in ((TEXT_NAMES, options.text), (LABEL_NAMES, options.label or options.tags)):
+    labels = [options.label] if options.label else options.tags
+    for tiers, named in ((TEXT_NAMES, options.text_columns), (LABEL_NAMES, labels)):
         plain = (name for name in columns if not nested.get(name))
-        if not named and all(name_rank(name, tiers) is None for name in plain):
+        # A model's or a first file's column is named too, and this table may well lack it.
+        is_here = any(name in columns or name in found for name in named)
+        if not is_here and all(name_rank(name, tiers) is None for name in plain):
             paths += [p for p in found if name_rank(p.rpartition(".")[2], tiers) is not None]
     added = {}
     for path in (path for path in paths if path not in columns):
