@@ -1,9 +1,10 @@
-"""Speed and memory of exact diversity and of the near-duplicate filter. Needs a quiet machine."""
+"""Speed and memory of finding near-copies, of exact diversity and of the near-duplicate filter."""
 
 import argparse
 import re
 import resource
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
@@ -11,9 +12,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from synthcore.builtin.quality.jaccard import word_matrix
 from synthcore.contracts import Candidates, Context, Rows
+from synthcore.data.copies import group_copies
 from synthcore.registry import build
 
 
@@ -40,12 +43,12 @@ def recombined(reviews: list[str], count: int) -> tuple[str, ...]:
 
 
 def fastest(work: Callable[[], Any], tries: int) -> tuple[Any, float]:
-    """The result, and the shortest of several wall-clock times."""
+    """The result, and the shortest of several CPU times."""
     seconds = []
     for _ in range(tries):
-        start = time.perf_counter()
+        start = time.process_time()
         result = work()
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
     return result, min(seconds)
 
 
@@ -53,12 +56,33 @@ def outputs(texts: tuple[str, ...]) -> tuple[Candidates, Rows, Context]:
     return Candidates(texts, ("x",) * len(texts), (None,) * len(texts)), Rows((), ()), Context()
 
 
+def near_copies(splits: Path, reviews: list[str]) -> None:
+    """The time beside one TF-IDF pass, its growth, and how much clean data is joined."""
+    texts = [*reviews, *pd.read_csv(splits / "amazon.test.csv").text.dropna()][:30_000]
+    _, ours = fastest(lambda: group_copies(texts), 3)
+    _, peer = fastest(lambda: TfidfVectorizer().fit_transform(texts), 3)
+    print(f"near-copies of {len(texts):,} rows: {ours:.2f} s, {ours / peer:.1f} times TF-IDF")
+    many = recombined(reviews, 150_000)
+    _, small = fastest(lambda: group_copies(many[:15_000]), 3)
+    _, large = fastest(lambda: group_copies(many), 1)
+    print(f"near-copies of ten times the rows: {large / small:.1f} times as long")
+    for name in ("amazon", "airline", "banking77", "r52"):
+        own = list(set(pd.read_csv(splits / f"{name}.train.csv").text.dropna()))
+        sizes = Counter(group_copies(own))
+        joined, largest = 1 - len(sizes) / len(own), max(sizes.values())
+        print(f"{name}: {joined:.1%} joined, at most {largest} in a group")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder with splits/")
     parser.add_argument("--rows", type=int, default=16_000)
+    parser.add_argument("--only-copies", action="store_true", help="stop after the near-copies")
     options = parser.parse_args()
     reviews = pd.read_csv(options.data / "splits" / "amazon.train.csv").text.dropna().tolist()
+    near_copies(options.data / "splits", reviews)
+    if options.only_copies:
+        return
     diversity, near = build("scorer", "diversity"), build("filter", "near-duplicate")
 
     texts = tuple(reviews[: options.rows])

@@ -34,9 +34,9 @@ _REAL_WORDS = frozenset(
      "manual", "seed"}
 )  # fmt: skip
 _MADE = re.compile(
-    r"(?<![a-z])(?:synth(?:etic|esi[sz]ed)?|syn|augment(?:ed|ation)?|aug|artificial|(?:chat)?gpt|llm"
+    r"(?<![a-z])(?:synth(?:etic|esi[sz]ed)?|augment(?:ed|ation)?|artificial|(?:chat)?gpt|llm"
     r"|(?:ai|machine|model).?(?:generated|written)|paraphrased?|back.?translat(?:ed|ion)|eda|smote"
-    r"|nlpaug)(?![a-z])|^generated$"
+    r"|nlpaug)(?![a-z])|^(?:generated|aug|syn)$"
 )
 _PERHAPS_MADE = re.compile(
     r"(?<![a-z])(?:ai|machine|model|gen|openai|anthropic|claude|gemini|gemma|llama|mi[sx]tral|qwen"
@@ -45,10 +45,8 @@ _PERHAPS_MADE = re.compile(
 """These are also names and ordinary words, so they count only beside a word for real rows."""
 _MODEL_LABELLED = re.compile(r"(?:model|pseudo|llm|machine).?labell?ed")
 _ORIGIN_NAMES = frozenset({"origin", "source", "provenance", "generator"})
-_FLAG_NAMES = frozenset(
-    {"synthetic", "synth", "syn", "generated", "augmented", "aug", "artificial", "llm", "gpt", "ai",
-     "paraphrase", "paraphrased"}
-)  # fmt: skip
+_FLAG_NAMES = frozenset({"synthetic", "synth", "generated", "augmented", "paraphrased"})
+_PERHAPS_FLAG_NAMES = frozenset({"syn", "aug", "artificial", "llm", "gpt", "ai", "paraphrase"})
 _REAL_FLAG_NAMES = frozenset({"real", "original"})
 _FILLERS = frozenset({"is", "was", "by", "data", "row", "text", "flag", "sample", "machine"})
 _PARENT_TEXT_NAMES = ("parent_text", "original_text", "source_text", "seed_text", "original")
@@ -210,8 +208,10 @@ def _flag_name(column: Hashable) -> set[str]:
 
 
 def _is_flag_name(column: Hashable) -> bool:
+    """A 0/1 column called "ai" or "real" alone may be a tag, but not one called `is_ai`."""
     parts = _flag_name(column)
-    return bool(parts) and (parts <= _FLAG_NAMES or parts <= _REAL_FLAG_NAMES)
+    fits = parts <= _FLAG_NAMES | _PERHAPS_FLAG_NAMES or parts <= _REAL_FLAG_NAMES
+    return bool(parts) and fits and bool(parts & _FLAG_NAMES or "is" in name_parts(str(column)))
 
 
 def _marks(column: Hashable, seen: set[str], ours: bool) -> set[str]:

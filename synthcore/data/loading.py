@@ -283,12 +283,10 @@ def _skip_reasons(
 def _lineage_note(table: Table, lineage: Lineage, origins: Sequence[str]) -> str:
     columns = ", ".join(repr(str(column)) for column in lineage.columns(table.frame))
     counted = ", ".join(f"{name} {count:,}" for name, count in Counter(origins).most_common(8))
-    if not origins:
-        return f"Read {columns} as where each row came from; all are real."
-    return (
-        f"Read {columns} as where each row came from ({counted}). If every row is real, add "
-        "--set data.origin= (with no value)."
-    )
+    note = f"Read {columns} as where each row came from ({counted or 'all are real'})."
+    if origins and lineage.check not in table.frame.columns:
+        note += " If every row is real, add --set data.origin= (with no value)."
+    return note
 
 
 def _times(table: Table, real: Sequence[int], options: Data, notes: list[str]) -> tuple[float, ...]:

@@ -116,6 +116,8 @@ def test_another_tools_marks_are_recognised_named_and_kept_by_balance(real, made
         {"origin": ["duplicate", "JFK"] * 30},
         {"author": ["Claude", "Ann"] * 30},
         {"source": ["ai", "web"] * 30},
+        {"source": ["aug_2024", "sep_2024"] * 30},
+        {"ai": [0, 1] * 30},
     ],
 )
 def test_the_users_own_columns_mark_nothing(real, columns):
