@@ -14,6 +14,8 @@ COMMANDS = {
     BASELINE: ["-c", BASELINE],
     "synthcore --help": ["-m", "synthcore", "--help"],
     "synthcore plugins": ["-m", "synthcore", "plugins"],
+    "synthcore plugins --json": ["-m", "synthcore", "plugins", "--json"],
+    "synthcore plugins linear": ["-m", "synthcore", "plugins", "linear"],
 }
 
 

@@ -1,5 +1,7 @@
 """The command line: argument parsing and printing, and no logic."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -15,6 +17,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Unwinding, as for Ctrl-C, removes whatever is half-written.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The last collection would walk every class that was imported, only for the process to end.
+    atexit.register(gc.freeze)
     try:
         from synthcore.cli.app import app
 
