@@ -1,7 +1,7 @@
 """Planning a job: reading its rows, and fitting its recipe's defaults to them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from attrs import frozen
 
@@ -48,7 +48,7 @@ def make_plan(
     recipe: RecipeSource,
     choices: dict[str, Any],
     settings: dict[str, Any] | None,
-    unlabelled: Source | None = None,
+    unlabelled: Source | Literal[True] | None = None,
     dry_run: bool = False,
 ) -> Plan:
     """Check what the user asked for, read the rows, and add the defaults that suit them."""

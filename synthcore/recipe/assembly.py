@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 from synthcore.contracts import Profile, RecipeError, suggest
 from synthcore.recipe.checks import check_recipe, check_stated
 from synthcore.recipe.defaults import Command, fill_defaults
-from synthcore.recipe.files import read_recipe_table
+from synthcore.recipe.files import naming_plugins, read_recipe_table
 from synthcore.recipe.overrides import as_table, override, split_path, unmatched
 from synthcore.recipe.recipe import Recipe, as_quota_table
 from synthcore.recipe.settings import Data
@@ -95,13 +95,14 @@ def state(
     if "quota" in table:
         table["quota"] = as_quota_table(table["quota"])
     own = dict(table)
-    waiting = [path for path, value in by_path.items() if not override(own, path, value)]
-    installed = {entry.name for entry in catalog().entries}
-    for path in waiting:
-        # Only the name of some component may yet turn out to be that of a default.
-        if (name := split_path(path)[1]) and name.rpartition(":")[2] not in installed:
-            raise unmatched(own, path, installed)
-    recipe = construct(Recipe, own, "recipe")
+    with naming_plugins(base):
+        waiting = [path for path, value in by_path.items() if not override(own, path, value)]
+        installed = {entry.name for entry in catalog().entries}
+        for path in waiting:
+            # Only the name of some component may yet turn out to be that of a default.
+            if (name := split_path(path)[1]) and name.rpartition(":")[2] not in installed:
+                raise unmatched(own, path, installed)
+        recipe = construct(Recipe, own, "recipe")
     if job != "inspect":
         check_stated(recipe, job)
     return Stated(job, recipe, table, by_path, frozenset(waiting))

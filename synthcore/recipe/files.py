@@ -1,6 +1,9 @@
 """Recipes as TOML."""
 
+import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -10,6 +13,7 @@ import tomli_w
 
 from synthcore.contracts import RecipeError, suggest
 from synthcore.recipe.recipe import Recipe, as_quota_table
+from synthcore.registry.catalog import UnknownComponentError
 from synthcore.registry.tabulating import to_table
 
 FORMAT = 1
@@ -31,6 +35,18 @@ def recipe_text(source: str | PathLike[str]) -> str:
         raise RecipeError(f"Cannot read the recipe {source}: {error.strerror}.{hint}") from error
     except ValueError as error:
         raise RecipeError(f"The recipe {source} is not valid UTF-8 TOML: {error}.") from error
+
+
+@contextmanager
+def naming_plugins(source: object) -> Iterator[None]:
+    """If a named recipe lacks a component, give the install command from the recipe's heading."""
+    try:
+        yield
+    except UnknownComponentError as error:
+        named = isinstance(source, str) and source in named_recipes()
+        if named and (command := re.search(r"(?m)^# Install: (.*)", recipe_text(str(source)))):
+            raise RecipeError(f"{error} The recipe {source} needs: {command[1]}") from error
+        raise
 
 
 def read_recipe_table(path: str | PathLike[str]) -> dict[str, Any]:

@@ -20,6 +20,10 @@ from synthcore.registry.discovery import (
 LOCAL = "(your own)"
 
 
+class UnknownComponentError(RecipeError):
+    """No installed plugin has a component of some name."""
+
+
 class Catalog:
     """Installed components, and the user's own classes beside them."""
 
@@ -66,7 +70,9 @@ class Catalog:
             return found
         hints = [self._hint(name, [entry.name for entry in of_kind])]
         hints += [str(broken) for broken in self.broken]
-        raise RecipeError(f"There is no {kind or 'component'} named {name!r}. {' '.join(hints)}")
+        raise UnknownComponentError(
+            f"There is no {kind or 'component'} named {name!r}. {' '.join(hints)}"
+        )
 
     def find(self, kind: str, name: str) -> Entry:
         """The one entry of this kind and name. `DISTRIBUTION:NAME` settles a clash."""

@@ -51,9 +51,13 @@ class Option:
     help: str
 
 
-@cache
 def options_of(cls: type) -> tuple[Option, ...]:
     """The options of an attrs class, a dataclass or a plain class: its constructor's arguments."""
+    return _read_options(cls)
+
+
+@cache
+def _read_options(cls: type) -> tuple[Option, ...]:
     hints: dict[str, Any] = {}
     with suppress(NameError):  # A class defined in a function may name types out of our reach.
         hints = typing.get_type_hints(cls)
@@ -77,7 +81,7 @@ def options_of(cls: type) -> tuple[Option, ...]:
 
 def construct(cls: type[T], table: Mapping[str, Any], path: str) -> T:
     """Build a class from a table of its options. A RecipeError locates a mistake by `path`."""
-    options = {option.name: option for option in options_of(typing.cast(type, cls))}
+    options = {option.name: option for option in options_of(cls)}
     values = {}
     for key, value in table.items():
         if key not in options:
@@ -106,7 +110,7 @@ def component(kind: str, value: Any) -> Any:
     if isinstance(value, type):
         return construct(value, {}, catalog().name_of(kind, value))
     name = name_of(kind, value)
-    for option in _options_in(value):
+    for option in options_of(type(value)):
         if hasattr(value, option.name):
             convert(getattr(value, option.name), option.annotation, f"{name}.{option.name}")
     return value
@@ -133,7 +137,7 @@ def kind_within(annotation: Any) -> str | None:
 
 def components_of(owner: object) -> Iterator[tuple[str, Any]]:
     """The components that an object's own options hold, each with its kind."""
-    for option in _options_in(owner):
+    for option in options_of(type(owner)):
         if kind := kind_within(option.annotation):
             held = getattr(owner, option.name, None)
             held = [*held.values()] if isinstance(held, Mapping) else held
@@ -172,11 +176,6 @@ def convert(value: Any, annotation: Any, path: str) -> Any:
         message = str(error).replace(_WITHIN, path.removeprefix("recipe.")).replace(_HERE, path)
         error.args = (message,)
         raise
-
-
-def _options_in(built: object) -> tuple[Option, ...]:
-    cls: type = type(built)
-    return options_of(cls)
 
 
 @cache

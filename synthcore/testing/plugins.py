@@ -59,7 +59,8 @@ def check_search(module: str) -> list[Proposal]:
     Returns its proposals for a small English data set, at each effort in turn.
     """
     [plugin] = _loaded(module).plugins
-    usual, affordable = [], {}
+    usual: list[Proposal] = []
+    affordable: dict[str, bool] = {}
     with installed(module), _check(f"The plugin {module}", "search"):
         require(plugin.hooks["synthcore_search"], "It has no hook synthcore_search.")
         for effort, profile in product(BUDGETS, _PROFILES):

@@ -76,6 +76,8 @@ def test_the_tutorial_leads_to_a_verdict_on_an_installed_plugin(tmp_path, enviro
             path.write_text(patched(path.read_text(), body) if language == "diff" else body)
     results = json.loads((folder / "crop-run" / "results.json").read_text("utf-8"))
     assert [arm["name"] for arm in results["arms"] if arm["synthetic"]] == ["crop"]
+    plain = json.loads((folder / "plain-run" / "results.json").read_text("utf-8"))
+    assert "crop" in [arm["name"] for arm in plain["arms"]]
     assert f"| `{results['verdict']}` |" in TUTORIAL
     assert list((tmp_path / "venv").rglob("synthcore_crop-0.1.0.dist-info"))
     assert not list(Path(sys.prefix).glob("lib/*/site-packages/synthcore_crop*"))

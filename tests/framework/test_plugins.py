@@ -45,7 +45,7 @@ def install(tmp_path, monkeypatch):
     catalog.cache_clear()
 
 
-def test_an_installed_plugin_is_listed_and_used(install, cli, example):
+def test_a_plugin_with_only_the_first_releases_hooks_is_listed_and_used(install, cli, example):
     install("loud", GOOD)
     listed = json.loads(cli("plugins", "--json")[1])
     found = {(one["kind"], one["name"], one["distribution"]) for one in listed}
@@ -103,6 +103,9 @@ def test_a_missing_plugin_is_given_as_a_possible_cause():
     catalog().entries[:] = [entry for entry in catalog().entries if entry.name != "lora"]
     with pytest.raises(RecipeError, match=r"comes with a plugin, install"):
         registry.build("classifier", "lora")
+    catalog().entries[:] = [one for one in catalog().entries if one.distribution == "synthcore"]
+    with pytest.raises(RecipeError, match=r"needs: pip install \. \./plugins/gan"):
+        synthcore.run("no-such-file.csv", "reverse-gan")
 
 
 def test_a_class_of_ones_own_needs_no_packaging(reviews):
