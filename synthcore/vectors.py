@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy import sparse
 
-from synthcore.contracts import Floats, Ints, Vectors
+from synthcore.contracts import Bools, Floats, Ints, Vectors
 
 _FEW_COLUMNS = 3
 
@@ -73,3 +73,15 @@ def balancing_weights(labels: Ints, within: "Floats | None" = None) -> Floats:
     shares = np.ones(len(labels)) if within is None else within
     weights: Floats = shares / np.bincount(labels, shares)[labels]
     return weights / float(weights.mean())
+
+
+def membership(labels: Sequence[str], names: Sequence[str], tagged: bool) -> Bools:
+    """A row for each label, which is True at the position of its class, or of each of its tags."""
+    code, found = {name: i for i, name in enumerate(names)}, dict[str, int]()
+    places = [found.setdefault(label, len(found)) for label in labels]
+    distinct = np.zeros((len(found), len(names)), dtype=bool)
+    for row, label in enumerate(found):
+        distinct[row, [code[n] for n in (label.split("|") if tagged else [label]) if n in code]] = (
+            True
+        )
+    return distinct[places]

@@ -18,7 +18,7 @@ from synthcore.data.tags import split_tags
 from synthcore.recipe.assembly import RecipeSource
 from synthcore.recipe.settings import Quota
 from synthcore.registry.options import name_of
-from synthcore.report.results import shortfall_notes
+from synthcore.report.notes import shortfall_notes
 from synthcore.synthesis.gate import Gate, filters_for
 from synthcore.synthesis.provenance import kept_rows
 from synthcore.synthesis.quotas import rows_wanted
@@ -95,6 +95,6 @@ def _quota(asked: Quota, dataset: Dataset, sources: Rows) -> dict[str, int]:
     typos, present = set(dataset.typos) - {*asked.labels, *asked.counts}, set(sources.labels)
     return {
         label: count
-        for label, count in rows_wanted(asked, labels).items()
+        for label, count in rows_wanted(asked, labels, tagged=dataset.tagged).items()
         if label in present and typos.isdisjoint(split_tags(label) if dataset.tagged else [label])
     }

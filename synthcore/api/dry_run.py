@@ -30,9 +30,11 @@ def dry_run(
     opened = open_session(plan.recipe, plan.dataset, no_progress, dry_run=True, pool=plan.pool)
     with opened as (planned, session, llm):
         rows, _ = prepare_sources(planned.steps, plan.dataset.rows, session)
-        quota = rows_wanted(planned.quota, rows.labels)
+        quota = rows_wanted(planned.quota, rows.labels, tagged=rows.tagged)
         for generator, amount in _generators(planned, with_arms=job == "run"):
-            if (wanted := rows_wanted(amount, rows.labels)) and traits(generator).needs_llm:
+            if (wanted := rows_wanted(amount, rows.labels, tagged=rows.tagged)) and traits(
+                generator
+            ).needs_llm:
                 with blaming("generator", generator):
                     list(generator.generate(rows, wanted, session.context()))
         if job == "run":

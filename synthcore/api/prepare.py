@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from synthcore.contracts import Profile
 from synthcore.data.answers import Sources, load_labelled
@@ -50,29 +50,26 @@ def make_plan(
     settings: dict[str, Any] | None,
     unlabelled: Source | Literal[True] | None = None,
     dry_run: bool = False,
+    *,
+    files: bool = False,
+    tested: bool = False,
 ) -> Plan:
-    """Check what the user asked for, read the rows, and add the defaults that suit them."""
-    stated = state(job, recipe, choices, settings)
+    """Check what the user asked for, read the rows, and add the defaults that suit them.
+
+    `files` says whether there are `--synthetic` files, and `tested` whether there is a test file.
+    """
+    stated = state(job, recipe, choices, settings, files)
     dataset = load_labelled(data, stated.recipe.data)
     require_classes(dataset)
-    # `prepare` passes True for a pool that it does not have.
-    pool = () if unlabelled is None or unlabelled is True else read_pool(unlabelled, dataset)
-    profile = profile_of(dataset, 1 if unlabelled is True else len(pool))
+    pool = () if unlabelled is None else read_pool(unlabelled, dataset)
+    written = [
+        row for row in dataset.supplied if not row.model_labelled and row.origin != "duplicate"
+    ]
+    judged = [
+        row for row in written if tested or stated.recipe.data.independent or row.parent is not None
+    ]
+    profile = evolve(profile_of(dataset, len(pool)), supplied=files or bool(judged))
     return Plan(stated.complete(profile, dry_run), dataset, pool, profile, stated.parts)
-
-
-def prepare(
-    job: Command,
-    data: Sources,
-    recipe: RecipeSource,
-    choices: dict[str, Any],
-    settings: dict[str, Any] | None,
-    unlabelled: bool = False,
-    dry_run: bool = False,
-) -> tuple[Recipe, Dataset]:
-    """The recipe and the rows of `make_plan`, for a caller that reads the pool itself."""
-    plan = make_plan(job, data, recipe, choices, settings, unlabelled or None, dry_run)
-    return plan.recipe, plan.dataset
 
 
 def read_pool(source: Source, dataset: Dataset) -> tuple[str, ...]:

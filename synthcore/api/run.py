@@ -1,6 +1,9 @@
 """`run`."""
 
 import json
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from logging import getLogger
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,45 +11,63 @@ from typing import Any
 import pandas as pd
 from attrs import evolve, frozen
 
-from synthcore.api.prepare import prepare
+from synthcore.api.prepare import Plan, make_plan
 from synthcore.api.startup import open_session, usage_notes
-from synthcore.contracts import Progress, no_progress
+from synthcore.contracts import Progress, no_progress, traits
+from synthcore.data.answers import Sources
 from synthcore.data.dataset import Dataset
 from synthcore.data.io.outputs import Output
 from synthcore.data.io.reading import Source
 from synthcore.data.io.writing import write_table
 from synthcore.data.loading import load_second, unused_mappings
 from synthcore.data.profile import reading_notes
-from synthcore.experiment.arms import Kind, plan_arms
+from synthcore.data.synthetic import SyntheticFile, read_synthetic
+from synthcore.experiment.arms import plan_arms
 from synthcore.experiment.comparison import Comparison, compare
+from synthcore.experiment.pool import usable_pool
 from synthcore.experiment.runner import open_runner
+from synthcore.experiment.search import expected_seconds
 from synthcore.experiment.split import make_split
+from synthcore.experiment.supplied import gather_supplied
 from synthcore.experiment.tasks import Experiment
-from synthcore.model.blend import Blended
+from synthcore.model.blend import Blend
 from synthcore.model.model import Model
+from synthcore.model.pipeline import Pipeline
 from synthcore.model.storage import save_model
 from synthcore.recipe.assembly import RecipeSource
+from synthcore.recipe.efforts import next_step
 from synthcore.recipe.files import recipe_toml
 from synthcore.recipe.recipe import Recipe
 from synthcore.recipe.settings import Data
 from synthcore.registry.options import name_of
 from synthcore.report.evidence import Evidence
+from synthcore.report.gather import gather_results
 from synthcore.report.html import render_report, render_summary
-from synthcore.report.results import gather_results
+from synthcore.report.results import Results
 from synthcore.synthesis.provenance import drafts_frame, kept_rows
 
 CONTENTS = ("results.json", "report.html", "recipe.toml", "model", "synthetic.csv", "rejected.csv")
 
 
+_LONG_RUN_SECONDS = 120
+
+logger = getLogger("synthcore")
+
+
 @frozen(eq=False, repr=False)
 class Run:
-    """A finished comparison. `synthetic` has every generated row, kept or rejected."""
+    """A finished comparison. `synthetic` has every added row, kept or rejected."""
 
-    results: dict[str, Any]
+    findings: Results
     model: Model
     recipe: Recipe
     synthetic: pd.DataFrame
     _evidence: Evidence
+
+    @cached_property
+    def results(self) -> dict[str, Any]:
+        """The `findings` as results.json has them."""
+        return self.findings.to_json()
 
     def __repr__(self) -> str:
         return f"<Run: best is {self.best}. {self.results['summary']}>"
@@ -82,7 +103,7 @@ class Run:
         """Write the run's folder, whole or not at all."""
         recipe, kept = recipe_toml(self.recipe), kept_rows(self.synthetic)
         pages = {
-            "results.json": json.dumps(self.results, indent=2, default=_plain),
+            "results.json": json.dumps(self.results, indent=2),
             "report.html": render_report(self.results, self._evidence, recipe),
             "recipe.toml": recipe,
         }
@@ -97,10 +118,11 @@ class Run:
 
 
 def run(
-    data: Source,
+    data: Sources,
     recipe: RecipeSource = None,
     *,
     test: Source | None = None,
+    synthetic: Source | Sequence[Source] | None = None,
     unlabelled: Source | None = None,
     workers: int | None = None,
     ray: str | None = None,
@@ -110,71 +132,101 @@ def run(
 ) -> Run:
     """Compare the remedies for imbalance, judge the synthetic ones, and train the best.
 
+    `synthetic` is a table of rows from any tool, or a list of them, each of which gets a verdict.
     `choices` are parts of the recipe, such as `label="stars"`, `seed=1` or `generator="eda"`.
     `settings` set options by path, as in `{"linear.c": 2}`. `ray` is a cluster's address.
     """
-    planned, dataset = prepare("run", data, recipe, choices, settings, unlabelled is not None)
-    held_out = None if test is None else load_second(test, dataset, planned.data)
-    split = make_split(dataset, held_out, planned)
-    with open_session(planned, dataset, progress, unlabelled) as (resolved, session, llm):
-        origins = {row.origin for row in split.data.supplied if row.parent is not None}
-        kind: Kind = "plain" if origins == {"duplicate"} else "synthetic"
-        arms = plan_arms(resolved, {"supplied": kind} if origins else {})
-        experiment = Experiment(resolved, split, arms, session)
+    sources: Any = [] if synthetic is None else synthetic
+    sources = sources if isinstance(sources, list | tuple) else [sources]
+    plan = make_plan(
+        "run",
+        data,
+        recipe,
+        choices,
+        settings,
+        unlabelled,
+        files=bool(sources),
+        tested=test is not None,
+    )
+    dataset, options = plan.dataset, plan.recipe.data
+    held_out = None if test is None else load_second(test, dataset, options)
+    files = [read_synthetic(source, dataset, options) for source in sources]
+    supplied = gather_supplied(dataset, files, options.independent, held_out is not None)
+    split = make_split(dataset, held_out, plan.recipe, supplied)
+    notes = [*_file_notes(dataset, held_out, files), *unused_mappings(options, dataset, held_out)]
+    with open_session(plan.recipe, dataset, progress) as (resolved, session, llm):
+        pool, unlike = usable_pool(plan.pool, split, session, resolved.evaluation.check_pool)
+        planned = _without_miners(resolved) if plan.pool and not pool else resolved
+        arms = plan_arms(planned, list(split.supplied.values()), dataset.tagged)
+        experiment = Experiment(resolved, split, arms, evolve(session, unlabelled=pool))
+        _announce_time(experiment, plan)
         with open_runner(experiment, workers, ray) as runner:
             comparison = compare(experiment, runner)
-        results = gather_results(comparison, experiment)
-        results["usage"] = llm.usage()
-    results["notes"] += usage_notes(results["usage"]) + unused_mappings(
-        planned.data, dataset, held_out
-    )
-    if held_out:
-        text, label = str(held_out.text_column), str(held_out.label_column)
-        results["evaluation"]["test"] = {
-            "text_column": text,
-            "label_column": label,
-            "skipped": held_out.skipped,
-        }
-        if (text, label) != (resolved.data.text, resolved.data.label):
-            results["notes"].append(
-                f"Test file: took texts from {text!r} and labels from {label!r}."
-            )
-        results["notes"] += [f"Test file: {note}" for note in reading_notes(held_out)]
-        if held_out.supplied:
-            results["notes"].append(
-                f"Test file: {len(held_out.supplied):,} synthetic row(s) were not scored."
-            )
+        results = gather_results(
+            comparison,
+            experiment,
+            held_out,
+            usage=llm.usage(),
+            notes=[*notes, *unlike, *usage_notes(llm.usage())],
+            next_step=next_step(resolved.effort, plan.profile),
+        )
     evidence = _evidence(comparison, experiment)
     frames = list({frame["arm"].get(0): frame for frame in evidence.generated.values()}.values())
     frames = frames or [drafts_frame([], "").assign(parent_text=None)]
-    synthetic = pd.concat(frames, ignore_index=True).rename_axis("id")
-    return Run(results, _model(comparison, resolved, dataset), resolved, synthetic, evidence)
+    added = pd.concat(frames, ignore_index=True).rename_axis("id")
+    return Run(results, _model(comparison, experiment), resolved, added, evidence)
 
 
-def _model(comparison: Comparison, recipe: Recipe, dataset: Dataset) -> Model:
-    tuning = comparison.tuning
+def _file_notes(data: Dataset, test: Dataset | None, files: list[SyntheticFile]) -> Iterator[str]:
+    for file in files:
+        yield from (f"{file.name}: {note}" for note in file.notes)
+    if test is not None:
+        if (columns := test.column_facts()) != data.column_facts():
+            text, label = columns.values()
+            yield f"Test file: took texts from {text!r} and labels from {label!r}."
+        yield from (f"Test file: {note}" for note in reading_notes(test))
+        if test.supplied:
+            yield f"Test file: {len(test.supplied):,} synthetic row(s) were not scored."
+
+
+def _without_miners(recipe: Recipe) -> Recipe:
+    """The recipe for a run that has set all of its unlabelled texts aside."""
+    generators = tuple(one for one in recipe.generators or () if traits(one).style != "mined")
+    arms = tuple(spec for spec in recipe.arms if traits(spec.generator).style != "mined")
+    return evolve(recipe, generators=generators, arms=arms)
+
+
+def _announce_time(experiment: Experiment, plan: Plan) -> None:
+    if (seconds := expected_seconds(experiment, plan.seconds_for)) >= _LONG_RUN_SECONDS:
+        logger.warning(
+            "Expect about %d CPU minutes, or less on a GPU.", float(f"{seconds / 60:.1g}")
+        )
+
+
+def _model(comparison: Comparison, experiment: Experiment) -> Model:
+    recipe, data = experiment.recipe, experiment.split.data
+    tuning = comparison.tunings[comparison.best]
     members = tuple(filter(None, (comparison.fits[name].pipeline for name in tuning.powers)))
+    powers, calibration, rule = tuning.parts(comparison.fits)
+    pipeline: Pipeline | Blend = Blend(members, tuple(powers))
+    if len(members) == 1:
+        pipeline, calibration = members[0], evolve(calibration, scale=calibration.scale * powers[0])
     predicting = evolve(
         recipe,
         data=Data(descriptions=recipe.data.descriptions),
         steps=recipe.steps + members[0].learner.steps,
     )
-    pipeline = (
-        members[0]
-        if comparison.best in comparison.fits
-        else Blended(members, (*tuning.powers.values(),))
-    )
-    return Model(predicting, pipeline, tuning.offsets, dataset.values, str(dataset.text_column))
+    return Model(predicting, pipeline, calibration, rule, data.values, str(data.text_column))
 
 
 def _evidence(comparison: Comparison, experiment: Experiment) -> Evidence:
-    """A variant's rows repeat its arm's, so only one of them is shown: the model's, if either."""
-    arms, best = experiment.arms, next(iter(comparison.tuning.powers))
+    """Arms that differ in weight alone share their rows, which are shown once."""
+    best = comparison.arms[comparison.best]
     fits = {
         name: comparison.fits[name]
-        for name, arm in arms.items()
+        for name, arm in comparison.arms.items()
         if name in comparison.fits
-        and (name == best or (arm.variant_of is None and name != arms[best].variant_of))
+        and (name == best.name or (arm.reweights is None and name != best.reweights))
     }
     return Evidence(
         experiment.split.data.rows,
@@ -183,7 +235,3 @@ def _evidence(comparison: Comparison, experiment: Experiment) -> Evidence:
         {name: fit.generated for name, fit in fits.items() if fit.generated is not None},
         {name: fit.log.sample for name, fit in fits.items() if fit.log.sample},
     )
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)

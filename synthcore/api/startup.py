@@ -7,10 +7,8 @@ from typing import Any
 
 from attrs import evolve
 
-from synthcore.api.prepare import read_pool
 from synthcore.contracts import Progress
 from synthcore.data.dataset import Dataset
-from synthcore.data.io.reading import Source
 from synthcore.data.labels import find_class
 from synthcore.llm import Runtime
 from synthcore.recipe.checks import downloads
@@ -27,7 +25,6 @@ def open_session(
     recipe: Recipe,
     data: Dataset,
     progress: Progress,
-    unlabelled: Source | None = None,
     dry_run: bool = False,
     pool: tuple[str, ...] = (),
 ) -> Iterator[tuple[Recipe, Session, Runtime]]:
@@ -39,12 +36,10 @@ def open_session(
     recipe = evolve(
         recipe,
         data=evolve(data.resolved(recipe.data), descriptions=descriptions),
-        quota=spell_classes(recipe.quota, data.rows.labels),
+        quota=spell_classes(recipe.quota, data.rows.labels, data.tagged),
     )
     if missing := downloads(recipe):
         logger.warning("To be downloaded, once: %s.", ", ".join(missing))
-    if unlabelled is not None:
-        pool = read_pool(unlabelled, data)
     with Runtime(recipe.llm, recipe.limits, dry_run=dry_run, progress=progress) as llm:
         session = Session(recipe.seed, llm, progress, descriptions, pool)
         yield resolve_steps(recipe, session), session, llm

@@ -9,13 +9,17 @@ from collections import deque
 from collections.abc import Callable
 from math import sqrt
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from attrs import frozen
-from scipy.special import softmax
+from scipy.special import expit, log_expit, softmax
 
 from synthcore.contracts import Context, Examples, Floats, Ints, Vectors
 from synthcore.vectors import drop_unused_columns, take_columns, times
+
+_Loss: TypeAlias = Callable[[Floats], tuple[float, Floats]]
+"""From logits, with a row for each class, to the loss and its gradient."""
 
 _TOLERANCE = 0.005
 """Stop once the objective is certainly within this share of its minimum."""
@@ -32,26 +36,30 @@ class LogisticModel:
     weights: Floats
     intercept: Floats
     columns: "Ints | None"
+    multilabel: bool = False
 
     def predict_proba(self, inputs: Vectors, context: Context) -> Floats:
         logits = take_columns(inputs, self.columns) @ self.weights + self.intercept
-        probabilities: Floats = softmax(logits, axis=1)
+        probabilities: Floats = expit(logits) if self.multilabel else softmax(logits, axis=1)
         return probabilities
 
     def save(self, folder: Path) -> None:
         arrays = {"weights": self.weights, "intercept": self.intercept, "columns": self.columns}
+        arrays["multilabel"] = np.ones(1) if self.multilabel else None
         np.savez(folder / "weights.npz", **{k: v for k, v in arrays.items() if v is not None})  # type: ignore[arg-type]
 
     @classmethod
     def load(cls, folder: Path) -> "LogisticModel":
         with np.load(folder / "weights.npz") as saved:
-            return cls(saved["weights"], saved["intercept"], saved.get("columns"))
+            return cls(
+                saved["weights"], saved["intercept"], saved.get("columns"), "multilabel" in saved
+            )
 
 
 def fit_logistic(train: Examples, c: float) -> LogisticModel:
     """Minimise c * (weighted cross-entropy) + |weights|^2 / 2."""
     vectors, columns = drop_unused_columns(train.inputs.astype(np.float32, copy=False))
-    transposed, costs = vectors.T, c * train.weights
+    transposed, costs = vectors.T, c * train.row_worth * train.weights
     # Centring removes the one direction that all texts share, which would slow the descent.
     shares = costs / costs.sum()
     freedom = _INTERCEPT_FREEDOM / costs.sum()
@@ -60,53 +68,83 @@ def fit_logistic(train: Examples, c: float) -> LogisticModel:
         centred = mix - mix.sum(axis=1, keepdims=True) * shares
         return times(transposed, centred.T.astype(np.float32))
 
-    def logits_of(mix: Floats) -> Floats:
+    def tag_logits(mix: Floats) -> Floats:
+        raw = np.ascontiguousarray(times(vectors, weights_of(mix)).T, dtype=np.float64)
+        raw += freedom * mix.sum(axis=1, keepdims=True) - (raw @ shares)[:, None]
+        return raw
+
+    def class_logits(mix: Floats) -> Floats:
         # The classes' logits sum to zero, which saves the products for one of them.
-        raw = np.ascontiguousarray(times(vectors, weights_of(mix[:-1])).T, dtype=np.float64)
-        raw += freedom * mix[:-1].sum(axis=1, keepdims=True) - (raw @ shares)[:, None]
+        raw = tag_logits(mix[:-1])
         return np.vstack([raw, -raw.sum(axis=0)])
 
-    mix = _minimise(logits_of, train.labels, costs, len(train.classes))
+    shape = len(train.classes), len(train)
+    if train.multilabel:
+        mix = _minimise(tag_logits, _tag_loss(train, costs), shape)
+    else:
+        mix = _minimise(class_logits, _class_loss(train, costs), shape)
     weights = weights_of(mix)
-    return LogisticModel(weights, freedom * mix.sum(axis=1) - shares @ (vectors @ weights), columns)
+    intercept = freedom * mix.sum(axis=1) - shares @ (vectors @ weights)
+    return LogisticModel(weights, intercept, columns, train.multilabel)
+
+
+def _class_loss(train: Examples, costs: Floats) -> _Loss:
+    own = train.labels, np.arange(len(train))
+
+    def loss(logits: Floats) -> tuple[float, Floats]:
+        shifted = logits - logits.max(axis=0)
+        slopes = np.exp(shifted)
+        totals = slopes.sum(axis=0)
+        slopes /= totals
+        slopes[own] -= 1
+        return float(costs @ (np.log(totals) - shifted[own])), slopes * costs
+
+    return loss
+
+
+def _tag_loss(train: Examples, costs: Floats) -> _Loss:
+    has = train.labels.T.astype(bool)
+    favour = np.ones(len(has)) if train.tag_weights is None else train.tag_weights
+    signs, weights = np.where(has, 1.0, -1.0), np.where(has, favour[:, None], 1.0) * costs
+    # Doubled, since each of two classes would get a weight vector where a tag gets one.
+    weights *= 2 * costs.sum() / weights.sum(axis=1, keepdims=True)
+
+    def loss(logits: Floats) -> tuple[float, Floats]:
+        logs = log_expit(signs * logits)
+        return -float(np.vdot(weights, logs)), weights * signs * np.expm1(logs)
+
+    return loss
 
 
 def _minimise(
-    logits_of: Callable[[Floats], Floats], labels: Ints, costs: Floats, classes: int
+    logits_of: Callable[[Floats], Floats], loss_of: _Loss, shape: tuple[int, int]
 ) -> Floats:
-    """Each vector is a pair: a mix of rows, and the logits that it gives, which define lengths."""
-    own = labels, np.arange(len(labels))
+    """L-BFGS. Each vector is a pair: a mix of rows, and its logits, which define dot products."""
 
     def objective(point: Floats) -> tuple[float, Floats]:
-        shifted = point[1] - point[1].max(axis=0)
-        odds = np.exp(shifted)
-        totals = odds.sum(axis=0)
-        loss = costs @ (np.log(totals) - shifted[own]) + _dot(point, point) / 2
-        return float(loss), odds / totals
+        loss, slopes = loss_of(point[1])
+        return loss + _dot(point, point) / 2, slopes
 
-    def gradient_at(point: Floats, probabilities: Floats) -> Floats:
-        probabilities[own] -= 1
-        mix = probabilities * costs + point[0]
-        mix -= mix.mean(axis=0)
-        return np.stack([mix, logits_of(mix)])
+    def gradient_at(point: Floats, slopes: Floats) -> Floats:
+        return np.stack([mix := slopes + point[0], logits_of(mix)])
 
-    point: Floats = np.zeros((2, classes, len(labels)))
-    loss, probabilities = objective(point)
-    gradient = gradient_at(point, probabilities)
+    point: Floats = np.zeros((2, *shape))
+    loss, slopes = objective(point)
+    gradient = gradient_at(point, slopes)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_HISTORY)
     for _ in range(_MAX_STEPS):
         if _dot(gradient, gradient) / 2 <= _TOLERANCE * loss:
             break
         step = _direction(gradient, history)
         for _ in range(30):
-            new_loss, probabilities = objective(point + step)
+            new_loss, slopes = objective(point + step)
             if new_loss <= loss + 1e-4 * _dot(gradient, step):
                 break
             step /= 2
         else:
             break
         point, loss, before = point + step, new_loss, gradient
-        gradient = gradient_at(point, probabilities)
+        gradient = gradient_at(point, slopes)
         if (curvature := _dot(step, gradient - before)) > 0:
             history.append((step, gradient - before, curvature))
     mix: Floats = point[0]

@@ -18,6 +18,7 @@ class Tfidf:
 
     sparse: ClassVar[bool] = True
     thread_safe: ClassVar[bool] = True
+    learns_from_synthetic: ClassVar[bool] = True
 
     words: int = field(
         default=2, validator=[ge(1), le(4)], metadata={"help": "The longest run of words."}

@@ -10,15 +10,14 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from synthcore.builtin.ngrams import VERSION, WIDTH, character_counts, chunks, word_counts
-from synthcore.contracts import Context, Floats, Ints, Rows, Vectors
-from synthcore.vectors import drop_unused_columns, gather_rows, stack_columns
+from synthcore.contracts import Context, Floats, Rows, Vectors
+from synthcore.vectors import drop_unused_columns, gather_rows, membership, stack_columns
 
 _PRIOR_ROWS = 2.0
 """Imagined rows per class that hold each n-gram, so that a rare one cannot lean far."""
 _WORD_SHARE = 0.7
 """Of a vector's squared length. Cross-validation on training files favoured words."""
 _LEAN_FLOOR = 0.25
-_LEAN_CHUNK = 20_000
 
 
 @frozen(eq=False)
@@ -32,7 +31,7 @@ class TfidfModel:
 
     @classmethod
     def fit(cls, words: int, characters: int, rows: Rows, use_labels: bool) -> "TfidfModel":
-        _, labels = np.unique(rows.labels if use_labels else [""] * len(rows), return_inverse=True)
+        labels = _classes_by_row(rows) if use_labels else np.ones((len(rows), 1))
         weights = [
             _weights(gather_rows(count(rows.texts[part]) for part in chunks(rows.texts)), labels)
             for count in _counters(words, characters, VERSION)
@@ -73,21 +72,26 @@ def _counters(
     return list(counters[: 1 + (characters > 1)])
 
 
-def _weights(counts: Vectors, labels: Ints) -> Floats:
+def _classes_by_row(rows: Rows) -> Vectors:
+    """With tags, each tag is a class, and so is having none."""
+    labels = set(rows.labels)
+    names = {tag for label in labels for tag in label.split("|")} if rows.tagged else labels
+    return membership(rows.labels, sorted(names), rows.tagged)
+
+
+def _weights(counts: Vectors, labels: Vectors) -> Floats:
     """Inverse document frequency, times the root of the spread of naive Bayes log ratios."""
     total = counts.shape[0]
     present, columns = drop_unused_columns(counts)
     present.data[:] = 1
-    membership = sparse.csr_matrix((np.ones(total, np.float32), (labels, np.arange(total))))
-    by_class = (membership @ present).T.tocsr()
+    by_class = (sparse.csr_matrix(labels.T, dtype=np.float32) @ present).T.tocsr()
+    rarity = 1 + np.log((1 + total) / (1 + np.asarray(present.sum(axis=0)).ravel()))
     prior = np.asarray(by_class.sum(axis=0)).ravel() + 1
     prior /= prior.sum()
-    seen = np.empty(by_class.shape[0], dtype=np.float32)
-    for start in range(0, len(seen), _LEAN_CHUNK):
-        frequency = by_class[start : start + _LEAN_CHUNK].toarray()
-        ratios = np.log(frequency / prior + _PRIOR_ROWS * len(prior))
-        rarity = 1 + np.log((1 + total) / (1 + frequency.sum(axis=1)))
-        seen[start : start + _LEAN_CHUNK] = rarity * np.sqrt(_LEAN_FLOOR + np.ptp(ratios, axis=1))
+    # Where an n-gram is absent from a class its ratio is the least, so the zeros need no work.
+    by_class.data = np.log1p(by_class.data / prior[by_class.indices] / (_PRIOR_ROWS * len(prior)))
+    spread = (by_class.max(axis=1) - by_class.min(axis=1)).toarray().ravel()
+    seen = rarity * np.sqrt(_LEAN_FLOOR + spread)
     weights = np.full(WIDTH, (1 + np.log(1 + total)) * np.sqrt(_LEAN_FLOOR), dtype=np.float32)
     weights[slice(None) if columns is None else columns] = seen
     return weights

@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import synthcore
 from synthcore.cli import options as opt
@@ -16,19 +16,30 @@ from synthcore.cli.views import Facts, show_columns, show_notes, show_preview, s
 
 
 def run(
-    data: opt.Data,
+    data: Annotated[
+        list[Path],
+        Argument(
+            metavar="DATA...", help="The labelled rows. A later file corrects an earlier one."
+        ),
+    ],
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="DIR", help="Default: a new folder in synthcore-runs."),
     ] = None,
     test: Annotated[Path | None, Option(metavar="FILE", help="Score on this file's rows.")] = None,
+    synthetic: opt.Synthetic = None,
+    independent: opt.Independent = None,
     unlabelled: opt.Unlabelled = None,
     effort: Annotated[
         str | None, Option(metavar="quick|standard|max", help="How widely to search.")
     ] = None,
     objective: opt.Objective = None,
-    text: opt.Text = None,
+    text: opt.Texts = None,
     label: opt.Label = None,
+    tags: opt.Tags = None,
+    time: opt.Time = None,
+    day_first: opt.DayFirst = None,
+    confirmed: opt.Confirmed = None,
     label_map: opt.Map = None,
     group: opt.Group = None,
     encoding: opt.Encoding = None,
@@ -52,19 +63,24 @@ def run(
     overwrite: opt.Overwrite = False,
 ) -> None:
     """Compare remedies, judge synthetic data, and save a model."""
-    choices = read_choices(locals(), "test", "unlabelled", "workers", "ray")
+    choices = read_choices(locals(), "test", "synthetic", "unlabelled", "workers", "ray")
     if dry_run:
-        show_preview(synthcore.dry_run(data, recipe, job="run", **choices), folds=True)
+        show_preview(
+            synthcore.dry_run(data, recipe, job="run", unlabelled=unlabelled, **choices), folds=True
+        )
         return
     from synthcore.api.run import CONTENTS
     from synthcore.data.io.outputs import Output
 
-    Output(output or next(_new_folders(data)), overwrite, CONTENTS).check([data, test, unlabelled])
+    Output(output or next(_new_folders(data[0])), overwrite, CONTENTS).check(
+        [*data, test, unlabelled, *(synthetic or ())]
+    )
     with progress_bars() as progress:
         finished = synthcore.run(
             data,
             recipe,
             test=test,
+            synthetic=synthetic,
             unlabelled=unlabelled,
             workers=workers,
             ray=ray,
@@ -72,7 +88,7 @@ def run(
             **choices,
         )
     try:
-        places = [output] if output else _new_folders(data)
+        places = [output] if output else _new_folders(data[0])
         output = save_anywhere(
             lambda path: finished.save(path, overwrite=overwrite and bool(output)), places
         )

@@ -38,6 +38,8 @@ class Profile:
     """The number of unlabelled texts."""
     tagged: bool = False
     """Whether a row may have several tags."""
+    supplied: bool = False
+    """Whether the user brought synthetic rows to be judged."""
 
     @property
     def length(self) -> float:

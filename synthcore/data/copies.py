@@ -1,12 +1,10 @@
 """Which rows must stay on one side of every split."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from synthcore.contracts import Bools, DataError
-from synthcore.data.limits import MIN_CLASS_SIZE
+from synthcore.contracts import Bools
 from synthcore.data.near_copies import near_copy_clusters
 from synthcore.text import split_key
 
@@ -50,17 +48,3 @@ def link_rows(keys: Sequence[str], groups: Sequence[str]) -> list[str]:
             low, high = sorted((find(key), find(first_in_group.setdefault(group, key))))
             leader[high] = low
     return [find(key) for key in keys]
-
-
-def require_splittable(
-    labels: Sequence[str], clusters: Sequence[str], classes: Sequence[str]
-) -> None:
-    """Raise, naming them, if some classes have too few independent rows."""
-    sizes = Counter(label for label, _ in set(zip(labels, clusters, strict=True)))
-    if small := [name for name in classes if sizes[name] < MIN_CLASS_SIZE]:
-        listed = ", ".join(f"{name!r} has {sizes[name]}" for name in small[:10])
-        raise DataError(
-            f"Each class needs at least {MIN_CLASS_SIZE} different texts, in different groups, to "
-            f"be split; {listed}{' and there are more' * (len(small) > 10)}. Add rows, join it to "
-            f"another with --map '{small[0]}=OTHER', or leave it out with --map '{small[0]}='."
-        )

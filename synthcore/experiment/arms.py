@@ -1,6 +1,6 @@
 """Arms, the ways to train that a run compares, and how a recipe's are listed."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 
 from synthcore.contracts import Filter, traits
 from synthcore.data.names import numbered
+from synthcore.experiment.supplied import SuppliedRows
 from synthcore.model.pipeline import Learner
 from synthcore.recipe.arms import ArmSpec, Remedy
 from synthcore.recipe.recipe import Recipe
@@ -25,10 +26,7 @@ BLEND = "blend"
 """The name of the arm that pools the learners' predictions."""
 
 _KIND_OF_STYLE: dict[str, Kind] = {"copy": "plain", "mined": "mined"}
-_LIGHTER: dict[str, dict[str, Any]] = {
-    "quarter amount": {"share": 0.25},
-    "quarter weight": {"weight": 0.25},
-}
+_STRENGTHS = {"quarter weight": 0.25, "fourfold weight": 4.0}
 
 
 @frozen(eq=False, kw_only=True)
@@ -46,14 +44,21 @@ class Arm:
     component: Any = None
     """The generator or the feature augmenter."""
     filters: tuple[Filter, ...] = ()
-    share: float = 1.0
-    weight: float = 1.0
-    """Of added rows, beside real ones."""
+    source: str = ""
+    """The name of the supplied rows that it adds."""
+    weight: float | None = None
+    """Of each added row beside a real one, if the recipe fixes it."""
+    strength: float = 1.0
+    """Multiplies the weights of added rows."""
     class_weights: bool = True
     tuned: bool = True
     """Whether its decision rule is tuned."""
-    variant_of: str | None = None
-    """The arm of which this is a variant. A variant is tried only if that arm leads."""
+    probe: bool = False
+    """Whether it stands for its learner when learners are compared or blended."""
+    variant: int | None = None
+    """If set, it only tries this one of its classifier's `variants`, and is never reported."""
+    reweights: str | None = None
+    """The arm whose added rows it has at another strength. It is tried only if that arm leads."""
 
     @property
     def name(self) -> str:
@@ -67,19 +72,48 @@ class Arm:
         return [*self.learner.components, *added, *self.filters]
 
     @property
+    def balanced(self) -> bool:
+        """Whether class weights make up for any imbalance."""
+        return self.action != "none" and self.class_weights
+
+    @property
+    def copies(self) -> bool:
+        """Whether its added rows are repeats of real ones."""
+        return self.action == "generate" and name_of("generator", self.component) == "duplicate"
+
+    @property
+    def promising(self) -> bool:
+        """Whether it adds new wordings or real texts. Word edits and vectors have never helped."""
+        if self.action == "generate":
+            return traits(self.component).style in ("rewrite", "mined")
+        return self.action == "supplied" and self.kind != "plain"
+
+    @property
+    def teaches_encoder(self) -> bool:
+        """Whether its encoder is fitted on its added rows too."""
+        learns = traits(self.learner.encoder).learns_from_synthetic
+        return learns and self.promising and self.kind == "synthetic"
+
+    @property
     def rows_key(self) -> Hashable:
         """Equal for arms that train on the same rows, which are then made once."""
-        return self.action, repr(self.quota), self.share, id(self.component), *map(id, self.filters)
+        source = self.source, repr(self.quota), id(self.component)
+        return self.action, source, *map(id, self.filters)
 
     @property
     def fit_key(self) -> Hashable:
         """Equal for arms that differ at most in their decision rule, and so share a fit."""
-        return self.learner.name, self.rows_key, self.weight, self.class_weights
+        weights = self.weight, self.strength, self.class_weights
+        return self.learner.name, self.variant, self.rows_key, weights
 
 
-def plan_arms(recipe: Recipe, supplied: Mapping[str, Kind]) -> dict[str, Arm]:
-    """Every arm by name, the simpler first. `supplied` names the user's own sets of added rows."""
-    shared = [ArmSpec(remedy=one) for one in get_args(Remedy) if one in recipe.remedies]
+def plan_arms(recipe: Recipe, supplied: Sequence[SuppliedRows], tagged: bool) -> dict[str, Arm]:
+    """Every arm by name, the simpler first."""
+    # With tags there is no smallest class to cut the others down to.
+    remedies = [own for own in recipe.remedies if not (tagged and own == "undersample")] or [
+        "weights"
+    ]
+    shared = [ArmSpec(remedy=one) for one in get_args(Remedy) if one in remedies]
     shared += [ArmSpec(generator=one) for one in recipe.generators or ()]
     shared += [ArmSpec(augmenter=one) for one in recipe.augmenters or ()]
     shared += [spec for spec in recipe.arms if not spec.changes_learner]
@@ -104,34 +138,44 @@ def plan_arms(recipe: Recipe, supplied: Mapping[str, Kind]) -> dict[str, Arm]:
             quota=recipe.quota,
             prefix=prefix,
         )
-        own = supplied if learner in usual else {}
+        own = supplied if learner in usual else []
         arms += _learner_arms(blank, specs[learner], own, recipe, copier)
     return {arm.name: arm for arm in arms}
 
 
 def _learner_arms(
-    blank: Arm, specs: list[ArmSpec], supplied: Mapping[str, Kind], recipe: Recipe, copier: object
+    blank: Arm,
+    specs: list[ArmSpec],
+    supplied: Sequence[SuppliedRows],
+    recipe: Recipe,
+    copier: object,
 ) -> list[Arm]:
     """One learner's arms, each a copy of `blank` with its remedy filled in."""
     if not traits(blank.learner.classifier).learns:
-        specs, supplied = [ArmSpec(remedy="untouched"), ArmSpec(remedy="offsets")], {}
+        specs, supplied = [ArmSpec(remedy="untouched"), ArmSpec(remedy="offsets")], []
     arms: list[Arm] = []
     rivals: list[Arm] = []
     for spec in [spec for spec in specs if blank.learner.encoder or spec.augmenter is None]:
-        for short in spec.quotas or [""]:
+        for short in spec.quotas or [""] if not spec.takes_files else ():
             arms.append(arm := _arm_of(spec, short, blank, recipe, copier))
-            if arm.kind != "plain":
-                rivals += _rivals(arm, short, blank, copier)
-    for name, kind in supplied.items():
-        arms.append(arm := evolve(blank, remedy=name, action="supplied", kind=kind))
-        rivals += _rivals(arm, "", blank, copier) * (kind != "plain")
+            rivals += _rivals(arm, short, blank, copier)
+    for rows in supplied:
+        takers = [spec for spec in specs if spec.takes_files and rows.gated]
+        for spec in takers or [ArmSpec(synthetic=True)]:
+            arms.append(arm := _arm_of_supplied(spec, rows, len(supplied) > 1, blank, recipe))
+            rivals += _rivals(arm, "", blank, copier)
     distinct: dict[Hashable, Arm] = {}
     for arm in arms + rivals:
         distinct.setdefault((arm.fit_key, arm.tuned), arm)
     arms = sorted(distinct.values(), key=lambda a: (a.kind != "plain", a.component is not None))
     names = numbered([BLEND, *(arm.remedy for arm in arms)], "-")[1:]
     arms = [evolve(arm, remedy=name) for arm, name in zip(arms, names, strict=True)]
-    return arms + list(_variants(arms)) if recipe.evaluation.doses else arms
+    probe = min(arms, key=lambda arm: arm.action != "weights")
+    arms[arms.index(probe)] = probe = evolve(probe, probe=True)
+    if len(variants := blank.learner.variants()) > 1:
+        trials = range(len(variants))
+        arms += [evolve(probe, remedy=f"{probe.remedy} #{i}", variant=i) for i in trials]
+    return arms if recipe.evaluation.doses is False else [*arms, *_reweighted(arms)]
 
 
 def _arm_of(spec: ArmSpec, short: str, blank: Arm, recipe: Recipe, copier: object) -> Arm:
@@ -146,7 +190,10 @@ def _arm_of(spec: ArmSpec, short: str, blank: Arm, recipe: Recipe, copier: objec
             blank, remedy=spec.name or str(remedy), action=action, tuned=remedy != "untouched"
         )
     quota = recipe.quota.resized(short) if short else recipe.quota
-    arm = evolve(blank, quota=quota, weight=spec.weight or 1.0, class_weights=spec.class_weights)
+    arm = evolve(blank, quota=quota, weight=spec.row_weight, class_weights=spec.class_weights)
+    generates = spec.generator is not None and traits(spec.generator).style != "mined"
+    if not (generates or short):
+        arm = evolve(arm, quota=evolve(quota, rewrites=None))
     if spec.augmenter is not None:
         name = spec.name or name_of("feature-augmenter", spec.augmenter)
         arm = evolve(arm, action="augment", kind="synthetic", component=spec.augmenter)
@@ -164,20 +211,42 @@ def _arm_of(spec: ArmSpec, short: str, blank: Arm, recipe: Recipe, copier: objec
     return evolve(arm, remedy=f"{name} {short}".strip())
 
 
+def _arm_of_supplied(
+    spec: ArmSpec, rows: SuppliedRows, several: bool, blank: Arm, recipe: Recipe
+) -> Arm:
+    usual = tuple(recipe.filters or ()) if rows.gated else ()
+    return evolve(
+        blank,
+        remedy=" ".join(filter(None, [spec.name, rows.name if several or not spec.name else ""])),
+        action="supplied",
+        kind=rows.kind,
+        source=rows.name,
+        filters=usual if spec.filters is None else spec.filters,
+        weight=spec.row_weight,
+        class_weights=spec.class_weights,
+    )
+
+
 def _rivals(arm: Arm, short: str, blank: Arm, copier: object) -> list[Arm]:
     """Added rows get weights, a tuned rule and a larger training set, so a plain arm must too."""
-    copies = evolve(arm, action="generate", kind="plain", component=copier, filters=())
-    return [
-        evolve(blank, remedy="weights", action="weights"),
-        evolve(copies, remedy=f"duplicate {short}".strip()),
-    ]
+    if arm.kind == "plain":
+        return []
+    weights = evolve(blank, remedy="weights", action="weights")
+    if arm.learner.slow and arm.promising and arm.weight is None:
+        # Such rows weigh no more than the real ones, so copies would cost hours and show nothing.
+        return [weights]
+    copies = evolve(arm, action="generate", kind="plain", component=copier, filters=(), source="")
+    quota = arm.quota if short else evolve(arm.quota, rewrites=None)
+    return [weights, evolve(copies, remedy=f"duplicate {short}".strip(), quota=quota)]
 
 
-def _variants(arms: list[Arm]) -> Iterator[Arm]:
+def _reweighted(arms: list[Arm]) -> Iterator[Arm]:
     for arm in arms:
-        if arm.component is not None and not traits(arm.component).slow:
-            for words, change in _LIGHTER.items():
-                yield evolve(arm, remedy=f"{arm.remedy}, {words}", variant_of=arm.name, **change)
+        if arm.promising and arm.weight is None and not (arm.learner.slow or arm.probe):
+            for words, strength in _STRENGTHS.items():
+                if strength < 1 or arm.kind == "synthetic":
+                    remedy = f"{arm.remedy}, {words}"
+                    yield evolve(arm, remedy=remedy, strength=strength, reweights=arm.name)
 
 
 def _learners(encoders: Iterable[Any] | None, classifiers: Iterable[Any] | None) -> list[Learner]:

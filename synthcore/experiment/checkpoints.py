@@ -39,8 +39,9 @@ class Checkpoints:
         # There is no telling whether a class of the user's own, or an object, has changed since.
         if OPAQUE not in (written := json.dumps(table)) and not used & own:
             data = split.data
-            rows = split.texts, split.folds.tolist(), data.rows, data.groups, data.supplied
-            digest = _digest(written, rows, experiment.session.unlabelled, _stamps(table))
+            rows = split.texts, split.folds.tolist(), data.rows, data.groups, split.fair.tolist()
+            added = [(own.rows, own.independent) for own in split.supplied.values()]
+            digest = _digest(written, rows, added, experiment.session.unlabelled, _stamps(table))
             with suppress(OSError, SynthcoreError):
                 self._folder = cache_folder() / "runs" / digest
 
@@ -80,7 +81,10 @@ def _worth_keeping(fit: Fit) -> bool:
 
 
 def _file_name(task: Task, arm: str) -> str:
-    return _digest(arm, sorted(task.left_out), task.predicted, task.repeat) + ".npz"
+    return (
+        _digest(arm, sorted(task.left_out), task.predicted, task.repeat, task.variants, task.share)
+        + ".npz"
+    )
 
 
 def _digest(*parts: object) -> str:

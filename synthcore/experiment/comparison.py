@@ -2,148 +2,179 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from statistics import fmean
-from typing import TypeAlias
+from statistics import fmean, mode
 
 import numpy as np
 from attrs import evolve, frozen
 
-from synthcore.contracts import Floats, Ints
-from synthcore.experiment.arms import ADDED_KINDS, BLEND, Kind
-from synthcore.experiment.bootstrap import gain_interval
-from synthcore.experiment.class_mix import remixed
+from synthcore.contracts import Bools, Floats, Ints
+from synthcore.experiment.arms import Arm
+from synthcore.experiment.learning_curve import LearningCurve, learning_curve
 from synthcore.experiment.runner import Runner
+from synthcore.experiment.scores import Predictions, ScoredRows
 from synthcore.experiment.search import search
-from synthcore.experiment.selection import Outputs, Selection, Tuning, select, simplest_best
-from synthcore.experiment.split import Split
+from synthcore.experiment.selection import InnerResults, select, simplest_best
 from synthcore.experiment.tasks import Experiment, Fit, Task
-
-Pairs: TypeAlias = list[tuple[Floats, Floats]]
-"""For each seed, the predictions of an arm with added rows and of its plain rival."""
+from synthcore.experiment.tuning import Tuning, tune
 
 
 @frozen(eq=False)
+class Finalists:
+    """The arms that a verdict sets against each other: one with added rows, and a plain rival."""
+
+    names: list[tuple[str, str]]
+    """For each outer fold."""
+    decisions: list[tuple[Bools, Bools]]
+    """For each seed that made a difference."""
+
+
+@frozen(eq=False, kw_only=True)
 class Comparison:
     """Every arm's predictions for the outer rows, and the model to keep."""
 
-    scored: Ints
-    """The positions of the outer rows, with which all predictions are aligned."""
-    predictions: dict[str, Floats]
-    before_offsets: dict[str, Floats]
-    selected: Floats
-    """Each fold's predictions by the arm that its own inner rows chose."""
-    pairs: dict[Kind, Pairs]
-    selections: list[Selection]
+    positions: Ints
+    """Of the outer rows, with which all predictions are aligned."""
+    scored: ScoredRows
+    arms: dict[str, Arm]
+    """Those that were scored. A blend is described by a member that has its added rows."""
+    predictions: dict[str, Predictions]
+    before_offsets: dict[str, Predictions]
+    selected: Predictions
+    """Each fold's predictions by the arm and the rule that its own inner rows chose."""
+    finalists: dict[str, Finalists]
+    """By the subject of a verdict."""
     inner_scores: dict[str, float]
+    tunings: dict[str, Tuning]
+    """The model's own for its arm, and the first outer fold's for the others."""
     fits: dict[str, Fit]
-    """The final fits of the model's own arms, and the first outer fold's of the others."""
+    """Likewise."""
     best: str
-    tuning: Tuning
     ratios: "Floats | None"
     """The class mix that the model is tuned for, over the rows' own."""
+    curve: LearningCurve | None
     failures: dict[str, str]
 
 
 def compare(experiment: Experiment, runner: Runner) -> Comparison:
     """Run the whole comparison."""
     split, inner = experiment.split, search(experiment, runner)
-    names, selections = inner.names(), {fold: select(inner, fold) for fold in split.inner}
-    scores = {name: fmean(own.scores[name] for own in selections.values()) for name in names}
-    margins = {name: fmean(own.margins[name] for own in selections.values()) for name in names}
-    best = simplest_best({name: scores[name] - margins[name] for name in names})
+    outer, first = _OuterFits(inner, runner), next(iter(inner.values()))
+    names, selections = first.fitted(), list(outer.selections.values())
+    best = simplest_best({name: fmean(own.standings[name] for own in selections) for name in names})
+    best = _with_model_labelled(best, first)
 
-    outer, (least, most) = _OuterFits(selections, runner), split.seeds
-    tasks = _outer_tasks([name for name in names if name != BLEND], split, inner.members(best))
-    outer.run("Scoring arms", tasks + outer.repeats(range(1, least)))
-    scored, pairs = split.rows_in(list(selections)), outer.pairs(least)
-    if most > least and any(_looks_decided(own, scored, experiment) for own in pairs.values()):
+    (least, most), kept = split.seeds, first.members(best)
+    tasks = outer.tasks([name for name in names if name not in first.blends], kept)
+    outer.run("Scoring on held-out rows", tasks + outer.repeats(range(1, least)))
+    positions = split.rows_in(list(inner))
+    groups = [split.groups[i] for i in positions]
+    scored = ScoredRows(split.truth[positions], groups, split.classes, split.target.tagged)
+    finalists = outer.finalists(least)
+    rng = experiment.session.context("verdict").rng
+    gains = (scored.gain(split.outer_objective, own.decisions, rng) for own in finalists.values())
+    if most > least and any(low > 0 or high < 0 for _, (low, high) in gains):
         # One seed's luck can be as large as the interval, so a claim must survive more of them.
         outer.run("Confirming with more seeds", outer.repeats(range(least, most)))
-        pairs = outer.pairs(most)
-    tuning, found = next(iter(selections.values())).tunings[best], list(inner.ratios.values())
-    ratios = np.mean(found, axis=0) if 2 * len(found) > len(selections) else None
+        finalists = outer.finalists(most)
+
+    tunings = {name: first.tuning(name) for name in names}
+    found = [own.ratios for own in inner.values() if own.ratios is not None]
+    ratios = np.mean(found, axis=0) if 2 * len(found) > len(inner) else None
+    held_out = {fold: outer.fits[(fold,), 0] for fold in inner}
     if split.method == "kfold":
         # Every row is a training row of the saved model, and each has one out-of-fold prediction.
-        taken = remixed(split.labels[scored], ratios)
-        tuning = inner.tune(best, lambda name: outer.outputs(name)[taken], scored[taken])
+        tuned = tunings[best].rule is not None
+        tunings[best] = tune(split, kept, held_out, ratios=ratios, tuned=tuned)
     return Comparison(
+        positions=positions,
         scored=scored,
-        predictions={name: outer.predictions([name] * len(selections)) for name in names},
-        before_offsets={name: outer.before_offsets(name) for name in names},
-        selected=outer.predictions([own.best for own in selections.values()]),
-        pairs=pairs,
-        selections=list(selections.values()),
-        inner_scores=scores,
+        arms={name: first.arm(name) for name in names},
+        predictions={name: outer.predictions([name] * len(inner)) for name in names},
+        before_offsets={
+            name: outer.predictions([name] * len(inner), tuned=False) for name in names
+        },
+        selected=outer.predictions([_with_model_labelled(own.best, first) for own in selections]),
+        finalists=finalists,
+        inner_scores={name: fmean(own.merit(name) for own in inner.values()) for name in names},
+        tunings=tunings,
         fits=outer.fits[tasks[0].predicted, 0] | outer.fits[tasks[-1].predicted, 0],
         best=best,
-        tuning=tuning,
         ratios=ratios,
-        failures={name: str(error) for name, error in inner.errors.items()},
+        curve=learning_curve(inner, held_out, runner),
+        failures={name: str(error) for name, error in first.errors.items()},
     )
+
+
+def _with_model_labelled(best: str, inner: InnerResults) -> str:
+    """The arm to keep, where the main file has model-labelled rows, which are given to be used.
+
+    The model that labelled them saw the real rows, so no inner fit can judge them.
+    """
+    arm = inner.arm(best)
+    for name in inner.fitted() if arm.kind == "plain" else ():
+        other = inner.arm(name)
+        alike = name in inner.blends if best in inner.blends else other.learner is arm.learner
+        if other.kind == "mined" and other.source and alike:
+            return name
+    return best
 
 
 class _OuterFits:
     """Fits that predict the outer folds, each tuned as its fold's inner rows decided."""
 
-    def __init__(self, selections: dict[int, Selection], runner: Runner) -> None:
-        self._selections, self._runner = selections, runner
+    def __init__(self, inner: dict[int, InnerResults], runner: Runner) -> None:
+        self._inner, self._runner = inner, runner
+        self._split = next(iter(inner.values())).experiment.split
+        self.selections = {fold: select(own) for fold, own in inner.items()}
         self.fits: dict[tuple[tuple[int, ...], int], dict[str, Fit]] = {}
         """By the folds predicted and the repeat, and then by arm."""
+
+    def tasks(self, names: list[str], kept: Sequence[str]) -> list[Task]:
+        """A task for each outer fold. The last task fits the model to keep."""
+        first, *others = (self._task(names, fold) for fold in self._inner)
+        if self._split.method == "test-file":
+            # The saved model may not see a test file, so there the outer fit is also the final one.
+            return [evolve(first, kept=kept, reported=True)]
+        usual = {k: mode(task.variants[k] for task in (first, *others)) for k in first.variants}
+        final = Task(kept, frozenset(), (), variants=usual, kept=kept, reported=True)
+        return [evolve(first, reported=True), *others, final]
+
+    def repeats(self, turns: range) -> list[Task]:
+        """Tasks that fit the finalists again, with other seeds."""
+        tasks = []
+        for fold, own in self.selections.items():
+            members = map(self._inner[fold].members, chain(*own.finalists.values()))
+            if names := list(dict.fromkeys(chain(*members))):
+                tasks += [evolve(self._task(names, fold), repeat=turn) for turn in turns]
+        return tasks
 
     def run(self, description: str, tasks: list[Task]) -> None:
         for task, result in zip(tasks, self._runner.run(description, tasks), strict=True):
             fits = {name: fit for name, fit in result.items() if isinstance(fit, Fit)}
             self.fits[task.predicted, task.repeat] = fits
 
-    def repeats(self, turns: range) -> list[Task]:
-        """Tasks that fit the finalists again, with other seeds."""
-        return [
-            Task(list(dict.fromkeys(chain(*own.finalists.values()))), frozenset([fold]), (fold,), n)
-            for fold, own in self._selections.items()
-            for n in turns
-            if own.finalists
-        ]
-
-    def outputs(self, name: str) -> Floats:
-        return np.vstack([self._outputs(fold)(name) for fold in self._selections])
-
-    def before_offsets(self, name: str) -> Floats:
-        tunings = {fold: own.tunings[name] for fold, own in self._selections.items()}
-        return np.vstack([tuning.pooled(self._outputs(fold)) for fold, tuning in tunings.items()])
-
-    def predictions(self, names: Sequence[str], repeat: int = 0) -> Floats:
+    def predictions(self, names: Sequence[str], repeat: int = 0, tuned: bool = True) -> Predictions:
         """The predictions of one arm for each fold."""
-        return np.vstack([
-            selection.tunings[name].apply(self._outputs(fold, repeat))
-            for name, (fold, selection) in zip(names, self._selections.items(), strict=True)
-        ])  # fmt: skip
+        parts = [
+            inner.tuning(name).predict(self.fits[(fold,), repeat], fold, tuned=tuned)
+            for name, (fold, inner) in zip(names, self._inner.items(), strict=True)
+        ]
+        return Predictions.joined(parts, len(self._split.classes))
 
-    def pairs(self, seeds: int) -> dict[Kind, Pairs]:
-        pairs, selections = {}, self._selections.values()
-        for kind in ADDED_KINDS:
-            if all(kind in own.finalists for own in selections):
-                ours, theirs = zip(*(own.finalists[kind] for own in selections), strict=True)
-                pairs[kind] = [
-                    (self.predictions(ours, n), self.predictions(theirs, n)) for n in range(seeds)
-                ]
-        return pairs
+    def finalists(self, seeds: int) -> dict[str, Finalists]:
+        found, selections = {}, list(self.selections.values())
+        for subject in selections[0].finalists:
+            if all(subject in own.finalists for own in selections):
+                names = [own.finalists[subject] for own in selections]
+                distinct = {}
+                for seed in range(seeds):
+                    ours, theirs = (
+                        self.predictions(side, seed) for side in zip(*names, strict=True)
+                    )
+                    key = ours.probabilities.tobytes(), theirs.probabilities.tobytes()
+                    distinct[hash(key)] = ours.decided, theirs.decided
+                found[subject] = Finalists(names, list(distinct.values()))
+        return found
 
-    def _outputs(self, fold: int, repeat: int = 0) -> Outputs:
-        return lambda name: self.fits[(fold,), repeat][name].probabilities[fold]
-
-
-def _outer_tasks(names: list[str], split: Split, kept: Sequence[str]) -> list[Task]:
-    """A task for each outer fold. The last task fits the model to keep."""
-    first, *others = (Task(names, frozenset([fold]), (fold,)) for fold in split.inner)
-    if split.method == "test-file":
-        # The saved model may not see a test file, so there the outer fit is also the final one.
-        return [evolve(first, kept=kept, reported=True)]
-    final = Task(kept, frozenset(), (), kept=kept, reported=True)
-    return [evolve(first, reported=True), *others, final]
-
-
-def _looks_decided(pairs: Pairs, scored: Ints, experiment: Experiment) -> bool:
-    split, rng = experiment.split, experiment.session.context("verdict").rng
-    groups = [split.groups[i] for i in scored]
-    low, high = gain_interval(split.objective, split.labels[scored], pairs, groups, rng)
-    return low > 0 or high < 0
+    def _task(self, names: list[str], fold: int) -> Task:
+        return Task(names, frozenset([fold]), (fold,), variants=self._inner[fold].variants)

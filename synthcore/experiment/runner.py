@@ -58,8 +58,7 @@ class Runner:
         advance(len(done))
 
     def _components(self, name: str) -> list[object]:
-        recipe = self._here.recipe
-        return [*recipe.steps, *(recipe.scorers or ()), *self._here.arms[name].components]
+        return [*self._here.recipe.shared_components, *self._here.arms[name].components]
 
     def _threads(self, tasks: list[Task]) -> ThreadExecutor:
         names = {name for task in tasks for name in task.arms}

@@ -1,148 +1,213 @@
 """Fitting arms on inner rows, in stages that drop the losers early."""
 
+from collections.abc import Callable, Hashable, Sequence
+
 import numpy as np
 from attrs import evolve
 
 from synthcore.contracts import SynthcoreError, traits
-from synthcore.experiment.class_mix import class_ratios, pool_sample
+from synthcore.experiment.arms import BLEND, Arm
+from synthcore.experiment.pool import class_ratios, pool_sample
 from synthcore.experiment.runner import Runner
-from synthcore.experiment.selection import InnerResults, InnerScores, simplest_best
+from synthcore.experiment.selection import InnerResults
 from synthcore.experiment.tasks import POOL, Experiment, Fit, Task
 from synthcore.registry.guards import run_check
 
 
-def search(experiment: Experiment, runner: Runner) -> InnerResults:
-    """Screen the learners if asked, fit the other arms, and then try variants of the leaders.
+def search(experiment: Experiment, runner: Runner) -> dict[int, InnerResults]:
+    """Fit arms for each outer fold, which admits them by what its own inner rows show.
 
     An arm that fails is left out, unless that leaves no learner, or nothing to give a verdict on.
     """
-    stages, recipe, arms = _Search(experiment, runner), experiment.recipe, experiment.arms
-    inner, settings = stages.inner, recipe.evaluation
-    if settings.screen:
-        stages.screen()
-    else:
-        stages.admit("Choosing arms", dict.fromkeys(inner.admitted, stages.main))
-    lost = [name for name in stages.main if arms[name].kind != "plain" and name in inner.errors]
-    if lost and all(arms[name].kind == "plain" for name in inner.fitted):
-        raise inner.errors[lost[0]]
+    stages, recipe = _Search(experiment, runner), experiment.recipe
+    stages.try_learners()
+    stages.try_remedies()
     # A step that asks a language model would send it the unlabelled texts too.
-    if settings.mix == "unlabelled" and not any(traits(one).needs_llm for one in recipe.steps):
+    private = any(traits(one).needs_llm for one in recipe.steps)
+    if recipe.evaluation.mix == "unlabelled" and not (private or experiment.split.target.tagged):
         stages.estimate_mix()
-    stages.try_variants()
-    members = tuple(
-        name
-        for name in stages.probes
-        if name in inner.fitted and arms[name].kind == "plain" and not arms[name].learner.steps
-    )
-    inner.blended = members if settings.blend and len(members) > 1 else ()
-    return inner
+    stages.try_weights()
+    if recipe.evaluation.blend:
+        stages.try_blends()
+    return stages.inner
+
+
+def expected_seconds(experiment: Experiment, cost: Callable[[str, object], float]) -> float:
+    """Rough CPU seconds for a run, from the `cost` of one pass of a component over all rows."""
+    split, passes = experiment.split, dict[Hashable, float]()
+    pairs = {frozenset((outer, fold)) for outer, own in split.inner.items() for fold in own}
+    fits = 0.7 * len(pairs) + 0.8 * len(split.inner) + (split.method != "test-file")
+    for arm in experiment.arms.values():
+        learner = arm.learner
+        # Screening gives the other arms to one learner, and never to a slow one.
+        if arm.probe or not (experiment.recipe.evaluation.screen and learner.slow):
+            passes[arm.fit_key] = fits * cost("classifier", learner.classifier)
+        sources = {"augment": "feature-augmenter", "generate": "generator"}
+        for kind, own in (("encoder", learner.encoder), (sources.get(arm.action), arm.component)):
+            if kind and own is not None:
+                # A frozen encoder's vectors, and a language model's replies, serve every fold.
+                refitted = traits(own).slow and not traits(own).needs_llm
+                passes[id(own)] = cost(kind, own) * (fits if refitted else 1)
+    return sum(passes.values())
 
 
 class _Search:
-    """Each outer fold admits arms by what its own inner rows show, and by nothing else."""
-
     def __init__(self, experiment: Experiment, runner: Runner) -> None:
-        self._split, self._arms, self._runner = experiment.split, experiment.arms, runner
-        self.inner = InnerResults(experiment, admitted={outer: [] for outer in self._split.inner})
-        self.main = [name for name, arm in self._arms.items() if arm.variant_of is None]
-        by_learner: dict[str, str] = {}
-        for arm in map(self._arms.__getitem__, self.main):
-            first = self._arms[by_learner.setdefault(arm.learner.name, arm.name)]
-            if arm.action == "weights" != first.action:
-                by_learner[arm.learner.name] = arm.name
-        self.probes = list(by_learner.values())
-        """For each learner, the arm that stands for it: class weights, or else its first."""
+        self._experiment, self._runner = experiment, runner
+        self._split, self._arms = experiment.split, experiment.arms
+        self._screen = bool(experiment.recipe.evaluation.screen)
+        self._blends: dict[str, tuple[str, ...]] = {}
+        self._errors: dict[str, SynthcoreError] = {}
+        self.inner = {
+            outer: InnerResults(experiment, outer, {f: {} for f in own}, self._blends, self._errors)
+            for outer, own in self._split.inner.items()
+        }
+        self._probes = [arm for arm in self._arms.values() if arm.probe and arm.variant is None]
 
-    def screen(self) -> None:
-        """Fit each learner's probe, and then the other arms of the best learner."""
-        inner, arms = self.inner, self._arms
-        for name in self.probes:
-            learner = arms[name].learner
+    def try_learners(self) -> None:
+        """Fit the arm that stands for each learner, and choose among its classifier's variants."""
+        for probe in self._probes:
+            trials = [a for a in self._arms.values() if a.probe and a.learner is probe.learner]
+            trials = trials[1:] if len(trials) > 1 and not self._split.heavy else trials[:1]
             try:
-                run_check("encoder", learner.encoder)
-                run_check("classifier", learner.classifier)
+                if self._screen:
+                    run_check("encoder", probe.learner.encoder)
+                    run_check("classifier", probe.learner.classifier)
             except SynthcoreError as error:
-                inner.errors[name] = error
-            else:
-                everywhere = {outer: [name] for outer in inner.admitted}
-                self.admit(f"Trying {learner.name}", everywhere, may_fail=True)
-        if not inner.fitted:
-            raise next(iter(inner.errors.values()))
-        learning = [n for n in inner.fitted if traits(arms[n].learner.classifier).learns]
-        learning = learning or inner.fitted
+                self._errors[probe.name] = error
+                continue
+            names = [arm.name for arm in trials]
+            self._fit(f"Trying {probe.learner.name}", names, names if self._screen else [])
+            if failures := [self._errors.pop(name) for name in names if name in self._errors]:
+                self._errors[probe.name] = failures[0]
+                continue
+            for inner in self.inner.values():
+                best = inner.best_of(names)
+                inner.variants[probe.learner.name] = self._arms[best].variant or 0
+                inner.admitted.append(probe.name)
+                for fits in inner.fits.values():
+                    fits[probe.name] = [fits[best], *map(fits.pop, names)][0]
+        if not self._working():
+            raise next(iter(self._errors.values()))
+
+    def try_remedies(self) -> None:
+        """Fit every learner's other arms or, when screening, those of the best learner alone."""
+        main = [a for a in self._arms.values() if a.variant is None and a.reweights is None]
+        learning = [a for a in self._working() if traits(a.learner.classifier).learns]
+        learning = learning or self._working()
         # A slow learner can be the saved model, but every remedy under it would take hours.
-        quick = [name for name in learning if not arms[name].learner.slow] or learning
-        wanted = {}
-        for outer in inner.admitted:
-            winner = arms[simplest_best(InnerScores(inner, quick, outer).scores)].learner
-            wanted[outer] = [name for name in self.main if arms[name].learner is winner]
-        self.admit("Choosing arms", wanted)
+        quick = [arm.name for arm in learning if not arm.learner.slow] or [a.name for a in learning]
+
+        def wanted(inner: InnerResults) -> list[str]:
+            best = self._arms[inner.best_of(quick)].learner if self._screen else None
+            return [arm.name for arm in main if best in (None, arm.learner)]
+
+        self._admit("Comparing remedies", wanted)
+        lost = [arm.name for arm in main if arm.kind != "plain" and arm.name in self._errors]
+        fitted = next(iter(self.inner.values())).fitted()
+        if lost and all(self._arms[name].kind == "plain" for name in fitted):
+            raise self._errors[lost[0]]
 
     def estimate_mix(self) -> None:
         """Estimate the unlabelled texts' class mix with the best learner that is cheap."""
-        inner, split, session = self.inner, self._split, self.inner.experiment.session
-        cheap = [n for n in self.probes if n in inner.fitted and not self._arms[n].learner.slow]
-        if not (cheap and (texts := pool_sample(split, session))):
+        split, session = self._split, self._experiment.session
+        cheap = [arm.name for arm in self._working() if not arm.learner.slow]
+        if not (cheap and (texts := pool_sample(session))):
             return
-        views = {outer: InnerScores(inner, cheap, outer) for outer in split.inner}
-        best = {outer: max(cheap, key=view.scores.__getitem__) for outer, view in views.items()}
-        tasks = [
-            evolve(task, predicted=(POOL,), pool=texts)
-            for task in self._tasks(list(dict.fromkeys(best.values())), [])
-        ]
-        done = self._runner.run("Surveying the unlabelled texts", tasks)
-        found = {task.left_out: result for task, result in zip(tasks, done, strict=True)}
+        best = {outer: inner.best_of(cheap) for outer, inner in self.inner.items()}
+        tasks, users = self._tasks(list(dict.fromkeys(best.values())), [])
+        tasks = [evolve(task, predicted=(POOL,), pool=texts) for task in tasks]
+        results = self._runner.run("Surveying the unlabelled texts", tasks)
         for outer, name in best.items():
-            fits = [found[frozenset((outer, fold))][name] for fold in split.inner[outer]]
+            inner = self.inner[outer]
+            fits = [own[name] for own, to in zip(results, users, strict=True) if outer in dict(to)]
             pooled = np.mean([fit.probabilities[POOL] for fit in fits if isinstance(fit, Fit)], 0)
-            held_out, labels = views[outer].outputs(name), split.labels[views[outer].rows]
-            rng = session.context("survey", outer).rng
-            if (ratios := class_ratios(held_out, labels, pooled, rng)) is not None:
-                inner.ratios[outer] = ratios
+            held_out = np.vstack([own[name].probabilities[f] for f, own in inner.fits.items()])
+            labels = split.truth[split.rows_in(list(inner.fits))].argmax(axis=1)
+            inner.ratios = class_ratios(held_out, labels, pooled, session.context("mix", outer).rng)
 
-    def try_variants(self) -> None:
-        """Fit the variants of the leading added rows, and the same variants of plain rivals."""
-        variants = [arm for arm in self._arms.values() if arm.variant_of is not None]
-        wanted = {}
-        for outer, admitted in self.inner.admitted.items() if variants else ():
-            names = [name for name in admitted if name in self.inner.fitted]
-            leaders = InnerScores(self.inner, names, outer).leaders(names).values()
-            varied = [arm for arm in variants if arm.variant_of in leaders]
-            doses = [(arm.learner, arm.quota, arm.share, arm.weight) for arm in varied]
-            wanted[outer] = [arm.name for arm in varied] + [
-                arm.name
-                for arm in variants
-                if arm.kind == "plain" and (arm.learner, arm.quota, arm.share, arm.weight) in doses
-            ]
-        self.admit("Choosing amounts and weights", wanted)
+    def try_weights(self) -> None:
+        """Fit the leading added rows at other weights."""
 
-    def admit(self, description: str, wanted: dict[int, list[str]], may_fail: bool = False) -> None:
-        """Let each outer fold choose these arms, and fit those that are new."""
-        inner = self.inner
-        for outer, names in wanted.items():
-            inner.admitted[outer] += names
-        named = dict.fromkeys(name for names in wanted.values() for name in names)
-        if not (new := [n for n in named if n not in inner.fitted and n not in inner.errors]):
+        def wanted(inner: InnerResults) -> list[str]:
+            leaders = inner.leaders().values()
+            return [arm.name for arm in self._arms.values() if arm.reweights in leaders]
+
+        self._admit("Choosing the weight of added rows", wanted)
+
+    def try_blends(self) -> None:
+        """Blend the learners as they are, and with the leading added rows if those often help."""
+        probes = [a for a in self._working() if a.kind == "plain" and not a.learner.steps]
+        if len(probes) < 2:
             return
-        tasks = self._tasks(new, [name for name in new if may_fail or self._dispensable(name)])
-        for task, result in zip(tasks, self._runner.run(description, tasks), strict=True):
+        self._blends[BLEND] = tuple(arm.name for arm in probes)
+
+        def with_rows(probe: Arm, remedy: str) -> str:
+            name = probe.prefix + remedy
+            return name if name in self._arms and not probe.learner.slow else probe.name
+
+        def wanted(inner: InnerResults) -> list[str]:
+            names = [BLEND]
+            for leader in map(inner.arm, inner.leaders().values()):
+                members = tuple(with_rows(probe, leader.remedy) for probe in probes)
+                if leader.promising and leader.name in members:
+                    names.append(f"{BLEND}/{leader.remedy}")
+                    self._blends[names[-1]] = members
+            return names
+
+        self._admit("Blending learners", wanted)
+
+    def _working(self) -> list[Arm]:
+        return [arm for arm in self._probes if arm.name not in self._errors]
+
+    def _admit(self, description: str, wanted: Callable[[InnerResults], list[str]]) -> None:
+        """Let each outer fold choose the arms that it wants, and fit those that are new."""
+        needed: dict[str, None] = {}
+        for inner in self.inner.values():
+            names = wanted(inner)
+            inner.admitted += names
+            needed |= dict.fromkeys(own for name in names for own in inner.members(name))
+        new = [name for name in needed if name not in (*inner.fitted(), *self._errors)]
+        self._fit(description, new, list(filter(self._dispensable, new)))
+
+    def _fit(self, description: str, names: list[str], optional: list[str]) -> None:
+        tasks, users = self._tasks(names, optional)
+        for result, to in zip(
+            self._runner.run(description, tasks) if names else (), users, strict=False
+        ):
             for name, fit in result.items():
-                if isinstance(fit, Fit):
-                    inner.fits.setdefault(task.left_out, {})[name] = fit
-                else:
-                    inner.errors[name] = fit
-        inner.fitted += [name for name in new if name not in inner.errors]
+                if isinstance(fit, SynthcoreError):
+                    self._errors[name] = fit
+                    continue
+                for outer, fold in to:
+                    self.inner[outer].fits[fold][name] = fit
 
     def _dispensable(self, name: str) -> bool:
         """A hosted model's failure, such as a wrong key, must stop the run at once."""
         arm = self._arms[name]
         return arm.kind != "plain" and not (traits(arm.component).needs_llm and self._split.hosted)
 
-    def _tasks(self, names: list[str], optional: list[str]) -> list[Task]:
-        """The fit without folds i and j serves outer i with inner j, and outer j with inner i."""
-        predicted: dict[frozenset[int], tuple[int, ...]] = {}
-        for outer, inner in self._split.inner.items():
-            for fold in inner:
-                pair = frozenset((outer, fold))
-                predicted[pair] = (*predicted.get(pair, ()), fold)
-        return [Task(names, pair, folds, optional=optional) for pair, folds in predicted.items()]
+    def _tasks(
+        self, names: Sequence[str], optional: Sequence[str]
+    ) -> tuple[list[Task], list[list[tuple[int, int]]]]:
+        """The tasks, and for each the pairs of an outer and an inner fold that it serves.
+
+        The fit without folds i and j serves outer i with inner j, and outer j with inner i.
+        """
+        learners = sorted({self._arms[name].learner.name for name in names})
+        users: dict[tuple[frozenset[int], tuple[int, ...]], list[tuple[int, int]]] = {}
+        for outer, inner in self.inner.items():
+            variants = tuple(inner.variants.get(learner, 0) for learner in learners)
+            for fold in inner.fits:
+                users.setdefault((frozenset((outer, fold)), variants), []).append((outer, fold))
+        tasks = [
+            Task(
+                names,
+                pair,
+                tuple(fold for _, fold in to),
+                variants=dict(zip(learners, variants, strict=True)),
+                optional=optional,
+            )
+            for (pair, variants), to in users.items()
+        ]
+        return tasks, list(users.values())

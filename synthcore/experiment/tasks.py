@@ -1,20 +1,22 @@
 """A task: fitting some arms on the rows outside some folds, and predicting those folds."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from time import monotonic
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
-from synthcore.contracts import Floats, SynthcoreError, traits
+from synthcore.contracts import Bools, Floats, SynthcoreError, traits
 from synthcore.experiment.arms import Arm
 from synthcore.experiment.split import Split
 from synthcore.experiment.trainer import FitLog, Trainer
+from synthcore.model.calibration import Calibration
 from synthcore.model.pipeline import Pipeline
+from synthcore.model.targets import Target
 from synthcore.recipe.recipe import Recipe
 from synthcore.session import Session
-from synthcore.text import split_key
 
 POOL = -1
 """Stands for a fold where unlabelled texts are predicted."""
@@ -39,6 +41,10 @@ class Task:
     predicted: tuple[int, ...]
     repeat: int = 0
     """Above 0, the fits are repeated with another seed."""
+    variants: Mapping[str, int] = field(factory=dict)
+    """For each learner, which of its classifier's variants to fit."""
+    share: float = 1.0
+    """Of the training rows."""
     kept: Sequence[str] = ()
     """The arms whose pipelines are wanted back."""
     reported: bool = False
@@ -59,6 +65,21 @@ class Fit:
     pipeline: Pipeline | None = None
     generated: pd.DataFrame | None = None
 
+    @property
+    def unseen(self) -> Bools:
+        """For each class, whether this fit had no row of it."""
+        return np.array([count == 0 for count in self.log.class_counts.values()])
+
+    @property
+    def standardisation(self) -> Calibration:
+        """What makes its logits comparable with those of the arm's other fits."""
+        scale, bias = self.log.standardisation or (1.0, [0.0] * len(self.log.class_counts))
+        return Calibration(scale, np.array(bias))
+
+    def logits(self, fold: int, target: Target) -> Floats:
+        """Its standardised logits for a held-out fold."""
+        return self.standardisation.apply(target.logits(self.probabilities[fold]))
+
 
 TaskResult: TypeAlias = dict[str, Fit | SynthcoreError]
 """By arm: its fit, or the error of an optional one."""
@@ -77,6 +98,8 @@ def perform(
         sharing.setdefault(experiment.arms[name].fit_key, []).append(name)
     for names in sharing.values():
         arm = experiment.arms[names[0]]
+        variant = task.variants.get(arm.learner.name, 0) if arm.variant is None else arm.variant
+        arm = evolve(arm, learner=arm.learner.variants()[variant])
         validate = traits(arm.learner.classifier).needs_validation
         if validate not in folds:
             folds[validate] = _Fold(experiment, task, validate)
@@ -97,9 +120,8 @@ class _Fold:
 
     def __init__(self, experiment: Experiment, task: Task, validate: bool) -> None:
         split, session = experiment.split, experiment.session
-        training, unseen = split.training_set(task.left_out, validate)
-        pool = tuple(text for text in session.unlabelled if split_key(text) not in unseen)
-        session = evolve(session, unlabelled=pool).within(sorted(task.left_out))
+        training = split.training_set(task.left_out, validate, task.share)
+        session = session.within(sorted(task.left_out))
         if task.repeat and split.prompted:
             # The seed picks the rows that a language model rewrites, and others would be paid for.
             session = session.within(task.repeat)
@@ -111,16 +133,20 @@ class _Fold:
             fold: task.pool if fold == POOL else [split.texts[i] for i in split.rows_in([fold])]
             for fold in task.predicted
         }
-        self._inputs: dict[tuple[str, int], Any] = {}
+        self._inputs: dict[Hashable, Any] = {}
+        self._seen = np.isin(split.target.names, self._trainer.target.names)
 
     def fit(self, arm: Arm, keep: bool) -> Fit:
         started, reported = monotonic(), self._reported and arm.kind != "plain"
         pipeline, log = self._trainer.fit(arm, sampled=reported)
         found = {}
         for fold, texts in self._held_out.items():
-            if (key := (arm.learner.name, fold)) not in self._inputs:
+            if (
+                key := (arm.learner.name, arm.teaches_encoder and arm.rows_key, fold)
+            ) not in self._inputs:
                 prepared = self._trainer.prepare(texts, arm.learner)
                 self._inputs[key] = pipeline.inputs(prepared, self._session)
-            found[fold] = pipeline.probabilities(self._inputs[key], self._session)
+            found[fold] = np.zeros((len(texts), len(self._seen)))
+            found[fold][:, self._seen] = pipeline.probabilities(self._inputs[key], self._session)
         generated = self._trainer.generated_rows(arm, self._large) if reported else None
         return Fit(found, log, monotonic() - started, pipeline if keep else None, generated)

@@ -1,35 +1,64 @@
 """Fitting arms on one training set, sharing whatever they have in common."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import cached_property
-from math import ceil
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from synthcore.contracts import Bools, Examples, FittedEncoder, Floats, Ints, Rows, Vectors, traits
+from synthcore.contracts import (
+    Bools,
+    Draft,
+    Examples,
+    FittedEncoder,
+    Floats,
+    Ints,
+    Rows,
+    Vectors,
+    traits,
+)
 from synthcore.data.dataset import SyntheticRow
+from synthcore.data.give_aways import remove_give_aways
 from synthcore.data.lineage import parent_check
 from synthcore.experiment.arms import Arm
+from synthcore.model.calibration import standardise
 from synthcore.model.pipeline import Learner, Pipeline, encode
+from synthcore.model.targets import Target, target_of
 from synthcore.recipe.recipe import Recipe
 from synthcore.registry.guards import ContractError, blaming, require_length
 from synthcore.session import Session
 from synthcore.synthesis.gate import Gate
 from synthcore.synthesis.provenance import kept_rows, with_parent_texts
 from synthcore.synthesis.quotas import rows_wanted, spell_classes
-from synthcore.synthesis.refilling import Synthesis, funnel_of, synthesize
+from synthcore.synthesis.refilling import Synthesis, funnel_of, review, synthesize
 from synthcore.synthesis.steps import apply_all_steps, apply_steps, in_stage, prepare_sources
 from synthcore.text import exact_key
-from synthcore.vectors import balancing_weights, drop_unused_columns, stack_rows, take_columns
+from synthcore.vectors import drop_unused_columns, stack_rows, take_columns
 
 _SAMPLE_PER_SIDE = 150
 _SAMPLED_CLASSES = 4
 _SCORED_DRAFTS = 5_000
 """With large data. Each is compared with every other text, which for all would be quadratic."""
+_FEWEST_TO_STANDARDISE = 299.5
+"""Rows. Fewer would leave too few for validation to show the spread of the logits."""
+
+
+@frozen(eq=False, kw_only=True)
+class TrainingSet:
+    """All that a trainer may see."""
+
+    rows: Rows
+    ids: Sequence[int]
+    validation: Rows | None
+    supplied: Mapping[str, Sequence[SyntheticRow]]
+    target: Target
+    typos: Collection[str]
+    """Labels that look like slips of the pen, and so are not grown."""
+    share: float
+    """Its part of the rows that the final model gets."""
 
 
 @frozen(eq=False)
@@ -37,54 +66,49 @@ class Sample:
     """Some texts or vectors that a classifier was given, real and added."""
 
     inputs: Any
-    labels: Ints
+    labels: Sequence[str]
     added: Bools
 
 
 @frozen(eq=False)
 class FitLog:
-    """What went into one fit. `novel` counts the added rows that are not copies of real ones."""
+    """What went into one fit."""
 
     class_counts: dict[str, int]
     novel: int
+    """How many of the added rows are not copies of real ones."""
     left_out: int
     funnel: dict[str, dict[str, Any]] = field(factory=dict)
     records: dict[str, Any] = field(factory=dict)
+    standardisation: tuple[float, list[float]] | None = None
+    """The scale and the bias that make this fit's logits comparable with other fits'."""
     sample: Sample | None = None
 
 
 @frozen(eq=False)
-class TrainingSet:
-    """All that a trainer may see. `share` is its part of the rows that the final model gets."""
-
-    rows: Rows
-    ids: Sequence[int]
-    validation: Rows | None
-    supplied: Sequence[SyntheticRow]
-    classes: tuple[str, ...]
-    share: float
-
-
-@frozen(eq=False)
 class _Added:
+    """Added texts, with their parents as positions among the real rows."""
+
     texts: Sequence[str] = ()
     labels: Sequence[str] = ()
     parents: Sequence[int | None] = ()
 
 
 class Trainer:
-    """Generates once for each generator, and encodes the real rows once for each encoder."""
+    """Makes each set of added rows once, and encodes the real rows once for each encoder."""
 
     def __init__(self, recipe: Recipe, training: TrainingSet, session: Session) -> None:
         self._recipe, self._training, self._session = recipe, training, session
-        self.rows, kept = prepare_sources(recipe.steps, training.rows, session)
+        self._rows, kept = prepare_sources(recipe.steps, training.rows, session)
         self._ids = [training.ids[i] for i in kept]
-        self._reported: dict[Hashable, pd.DataFrame] = {}
-        self.gate = Gate(recipe, self.rows, session)
+        names, present = training.target.names, training.target.truth(self._rows.labels).any(axis=0)
+        self.target = target_of(np.compress(present, names).tolist(), training.target.tagged)
+        """It lacks any class of which this training set has no row."""
+        self._gate = Gate(recipe, self._rows, session)
         self._syntheses: dict[Hashable, Synthesis] = {}
-        self._code = {name: code for code, name in enumerate(training.classes)}
-        self._encoded: dict[tuple[int, int], tuple[FittedEncoder, Vectors]] = {}
-        self._texts: dict[Learner, tuple[str, ...]] = {}
+        self._reported: dict[Hashable, pd.DataFrame] = {}
+        self._encoded: dict[Hashable, tuple[FittedEncoder, Vectors]] = {}
+        self._texts: dict[str, tuple[str, ...]] = {}
 
     def prepare(self, texts: Sequence[str], learner: Learner) -> tuple[str, ...]:
         """Texts as a learner is to see them, after every step."""
@@ -92,50 +116,47 @@ class Trainer:
 
     def fit(self, arm: Arm, *, sampled: bool = False) -> tuple[Pipeline, FitLog]:
         """Train one arm. With `sampled`, the log keeps some of its rows."""
-        learner = arm.learner
-        added, records = self._added_texts(arm), dict[str, Any]()
-        real = self._undersampled() if arm.action == "undersample" else range(len(self.rows))
-        labels = self._codes([*(self.rows.labels[i] for i in real), *added.labels])
-        encoder, inputs, columns = self._inputs(learner, real, self._finish(added.texts, learner))
+        learner, added, records = arm.learner, self._added(arm), dict[str, Any]()
+        real = self._undersampled() if arm.action == "undersample" else range(len(self._rows))
+        labels = [*(self._rows.labels[i] for i in real), *added.labels]
+        encoder, inputs, columns = self._inputs(arm, real, added)
         novel, funnel = sum(exact_key(text) not in self._real_keys for text in added.texts), {}
         if arm.action == "augment":
-            inputs, labels = self._augmented(arm, inputs, labels, records)
-            novel = len(labels) - len(real)
-            funnel = self._vector_funnel(arm, labels[len(real) :])
-        elif arm.rows_key in self._syntheses:
-            funnel = self._syntheses[arm.rows_key].funnel(twins=arm.kind == "synthetic")
-            records |= self._syntheses[arm.rows_key].records
-        sources = [*real, *added.parents] + [None] * (len(labels) - len(real) - len(added.parents))
-        weights = _weights(arm, labels, len(real))
-        train = Examples(
-            inputs, labels, weights, self._training.classes, self._extras(sources, labels)
-        )
-        validation = self._validation(learner, encoder, columns, _balances(arm))
-        counts = np.bincount(labels, minlength=len(self._code)).tolist()
-        sample = (
-            _take_sample(train, len(real), self._session.context("sample").rng) if sampled else None
-        )
+            inputs, made, funnel = self._augmented(arm, inputs, records)
+            novel, labels = len(made), labels + made
+            added = _Added((), made, [None] * len(made))
+        elif synthesis := self._syntheses.get(arm.rows_key):
+            funnel = synthesis.funnel(twins=arm.kind == "synthetic")
+            records |= synthesis.records
+        weights = np.concatenate([np.ones(len(real)), self._weights(arm, added)])
+        train = self.target.examples(inputs, labels, weights, arm.balanced)
+        train = evolve(train, extras=self._extras([*real, *added.parents], labels))
+        validation = self._validation(arm, encoder)
         with blaming("classifier", learner.classifier):
-            context = self._session.context("classifier", records=records)
-            fitted = learner.classifier.fit(train, validation, context)
-        log = FitLog(
-            dict(zip(self._code, counts, strict=True)),
+            fitted = self.target.adapted(learner.classifier).fit(
+                train,
+                validation and evolve(validation, inputs=take_columns(validation.inputs, columns)),
+                self._session.context("classifier", records=records),
+            )
+        pipeline = Pipeline(learner, encoder, columns, fitted, self.target)
+        counts = self._training.target.truth(labels).sum(axis=0).tolist()
+        return pipeline, FitLog(
+            dict(zip(self._training.target.names, counts, strict=True)),
             novel,
-            len(self._training.rows) - len(self.rows),
+            len(self._training.rows) - len(self._rows),
             funnel,
             records,
-            sample,
+            self._standardisation(pipeline, validation),
+            self._sample(inputs, labels, len(real)) if sampled else None,
         )
-        return Pipeline(learner, encoder, columns, fitted, len(self._code)), log
 
     def generated_rows(self, arm: Arm, large: bool) -> pd.DataFrame | None:
         """A fitted arm's drafts with their scores, where `parent` is a row's id."""
         if (key := arm.rows_key) in self._syntheses and key not in self._reported:
-            frame = with_parent_texts(self._syntheses[key].frame, self.rows)
-            sample = frame
+            sample = frame = with_parent_texts(self._syntheses[key].frame, self._rows)
             if large and len(frame) > _SCORED_DRAFTS:
                 sample = frame.sample(_SCORED_DRAFTS, random_state=0)
-            self.gate.score(sample, accepted=[*filter(None, frame["text"].drop(sample.index))])
+            self._gate.score(sample, accepted=[*filter(None, frame["text"].drop(sample.index))])
             # Scores that a filter needed are there already, for every row.
             added = sample.columns.difference(frame.columns, sort=False)
             frame[added] = sample[added]
@@ -150,142 +171,162 @@ class Trainer:
 
     @cached_property
     def _real_keys(self) -> set[str]:
-        return set(map(exact_key, self.rows.texts))
-
-    def _finish(self, texts: Sequence[str], learner: Learner) -> tuple[str, ...]:
-        steps = in_stage(self._recipe.steps + learner.steps, before_generation=False)
-        return apply_steps(steps, texts, self._session)
+        return set(map(exact_key, self._rows.texts))
 
     def _quota(self, arm: Arm) -> dict[str, int]:
-        labels = self.rows.labels
-        wanted = rows_wanted(spell_classes(arm.quota, labels), labels, self._training.share)
-        return {label: ceil(count * arm.share) for label, count in wanted.items()}
+        labels, tagged = self._rows.labels, self.target.tagged
+        if traits(arm.component).own_quota:
+            return dict.fromkeys(self.target.names, len(self._session.unlabelled))
+        spelt = spell_classes(arm.quota, (*labels, *self._training.target.names), tagged)
+        wanted = rows_wanted(spelt, labels, self._training.share, tagged)
+        return {
+            label: count for label, count in wanted.items() if label not in self._training.typos
+        }
 
-    def _codes(self, labels: Sequence[str]) -> Ints:
-        return np.array([self._code[label] for label in labels], dtype=np.int64)
-
-    def _added_texts(self, arm: Arm) -> _Added:
-        if arm.action == "supplied":
-            place: dict[int | None, int] = {own: i for i, own in enumerate(self._ids)}
-            rows, first = (
-                self._training.supplied,
-                in_stage(self._recipe.steps, before_generation=True),
-            )
-            texts = apply_steps(first, [row.text for row in rows], self._session)
-            return _Added(
-                texts, [row.label for row in rows], [place.get(row.parent) for row in rows]
-            )
-        if arm.action != "generate":
+    def _added(self, arm: Arm) -> _Added:
+        if arm.action not in ("generate", "supplied"):
             return _Added()
         if arm.rows_key not in self._syntheses:
-            self._syntheses[arm.rows_key] = synthesize(
-                arm.component,
-                self.rows,
-                self._quota(arm),
-                arm.quota,
-                self.gate,
-                arm.filters,
-                self._session,
-            )
+            make = self._generated if arm.action == "generate" else self._supplied
+            self._syntheses[arm.rows_key] = make(arm)
         kept = kept_rows(self._syntheses[arm.rows_key].frame)
         return _Added(*(kept[column].tolist() for column in ("text", "label", "parent")))
 
+    def _generated(self, arm: Arm) -> Synthesis:
+        quota, rows = self._quota(arm), self._rows
+        made = synthesize(
+            arm.component, rows, quota, arm.quota, self._gate, arm.filters, self._session
+        )
+        if arm.kind == "synthetic" and arm.promising:
+            kept = kept_rows(made.frame)
+            texts, found = remove_give_aways(kept["text"].tolist(), kept["label"].tolist(), rows)
+            if found:
+                made.frame.loc[kept.index, "text"] = texts
+                made.frame.loc[kept.index[[not text for text in texts]], "rejected_by"] = "empty"
+                made.records["give_aways"] = [own.note for own in found]
+        return made
+
+    def _supplied(self, arm: Arm) -> Synthesis:
+        place: dict[int | None, int] = {own: i for i, own in enumerate(self._ids)}
+        known, rows = self.target.names, self._training.supplied[arm.source]
+        rows = [row for row in rows if self.target.tagged or row.label in known]
+        early = in_stage(self._recipe.steps, before_generation=True)
+        texts = apply_steps(early, [row.text for row in rows], self._session)
+        drafts = [
+            Draft(text, row.label, place.get(row.parent), None if text else "empty")
+            for text, row in zip(texts, rows, strict=True)
+        ]
+        return review(drafts, arm.source, self._gate, arm.filters)
+
+    def _weights(self, arm: Arm, added: _Added) -> Floats:
+        """Each added row's weight, where a real one has 1.
+
+        Unless the arm fixes it, the rewrites of one row share `arm.strength`, as do a class's rows
+        without parents for each of its real rows. None counts for more than a real row.
+        """
+        if arm.weight is not None or not arm.promising or arm.kind == "mined":
+            return np.full(len(added.labels), (arm.weight or 1.0) * arm.strength)
+        families = list(zip(added.parents, added.labels, strict=True))
+        sizes, real = Counter(families), Counter(self._rows.labels)
+        shares = [(max(real[own[1]], 1) if own[0] is None else 1) / sizes[own] for own in families]
+        return np.minimum(arm.strength * np.array(shares), 1.0)
+
     def _undersampled(self) -> list[int]:
-        by_class = [self.rows.positions(label) for label in self._code]
+        by_class = [self._rows.positions(label) for label in self.target.names]
         rng, size = self._session.context("undersample").rng, min(map(len, by_class))
         return sorted(int(i) for own in by_class for i in rng.choice(own, size, replace=False))
 
     def _inputs(
-        self, learner: Learner, real: Sequence[int], added: tuple[str, ...]
+        self, arm: Arm, real: Sequence[int], added: _Added
     ) -> tuple[FittedEncoder | None, Any, "Ints | None"]:
-        if learner not in self._texts:
-            self._texts[learner] = self._finish(self.rows.texts, learner)
-        encoder, texts = learner.encoder, self._texts[learner]
+        learner, encoder = arm.learner, arm.learner.encoder
+        late = in_stage(self._recipe.steps + learner.steps, before_generation=False)
+        if learner.name not in self._texts:
+            self._texts[learner.name] = apply_steps(late, self._rows.texts, self._session)
+        texts, new = self._texts[learner.name], apply_steps(late, added.texts, self._session)
         if encoder is None:
-            return None, (*(texts[i] for i in real), *added), None
-        if (key := (id(encoder), id(learner.steps))) not in self._encoded:
+            return None, (*(texts[i] for i in real), *new), None
+        taught = arm.teaches_encoder
+        if (key := (id(encoder), id(learner.steps), taught and arm.rows_key)) not in self._encoded:
+            rows = evolve(self._rows, texts=texts)
+            if taught:
+                rows = Rows(texts + new, (*rows.labels, *added.labels), tagged=rows.tagged)
             with blaming("encoder", encoder):
-                fitted = encoder.fit(
-                    evolve(self.rows, texts=texts), self._session.context("encoder")
-                )
-            self._encoded[key] = fitted, encode(encoder, fitted, texts, self._session)
+                fitted = encoder.fit(rows, self._session.context("encoder"))
+            self._encoded[key] = fitted, encode(encoder, fitted, rows.texts, self._session)
         fitted, shared = self._encoded[key]
         # Indexing and stacking both copy, so no component can change what other arms get.
-        if added:
-            vectors = stack_rows([shared, encode(encoder, fitted, added, self._session)])
+        if arm.copies:
+            vectors = shared[np.array([*real, *added.parents])]
+        elif new and not taught:
+            vectors = stack_rows([shared, encode(encoder, fitted, new, self._session)])
         else:
-            vectors = shared[np.asarray(real)]
+            vectors = shared[np.arange(shared.shape[0]) if taught else np.asarray(real)]
         return fitted, *drop_unused_columns(vectors)
 
     def _augmented(
-        self, arm: Arm, vectors: Vectors, labels: Ints, records: dict[str, Any]
-    ) -> tuple[Vectors, Ints]:
-        augmenter, wanted = arm.component, self._quota(arm)
-        if not (quota := {self._code[label]: count for label, count in wanted.items()}):
-            return vectors, labels
-        with blaming("feature-augmenter", augmenter):
-            context = self._session.context("augment", records=records)
-            new, codes = augmenter.augment(vectors.copy(), labels.copy(), dict(quota), context)
-            codes = np.asarray(codes, dtype=np.int64)
-            require_length(new, len(codes), "vectors")
-            if any(count > quota.get(code, 0) for code, count in enumerate(np.bincount(codes))):
-                raise ContractError("it must return only the new vectors, within the quota.")
-            return stack_rows([vectors, new]), np.concatenate([labels, codes])
+        self, arm: Arm, vectors: Vectors, records: dict[str, Any]
+    ) -> tuple[Vectors, list[str], dict[str, dict[str, Any]]]:
+        """All vectors, the new ones' labels, and the funnel. Each set of tags is a class here."""
+        wanted, made = self._quota(arm), list[str]()
+        names = sorted(set(self._rows.labels)) if self.target.tagged else self.target.names
+        code = {name: i for i, name in enumerate(names)}
+        if quota := {code[label]: count for label, count in wanted.items()}:
+            labels = np.array([code[label] for label in self._rows.labels])
+            with blaming("feature-augmenter", arm.component):
+                context = self._session.context("augment", records=records)
+                new, codes = arm.component.augment(vectors.copy(), labels, dict(quota), context)
+                codes = np.asarray(codes, dtype=np.int64)
+                require_length(new, len(codes), "vectors")
+                if any(count > quota.get(own, 0) for own, count in enumerate(np.bincount(codes))):
+                    raise ContractError("it must return only the new vectors, within the quota.")
+                vectors, made = stack_rows([vectors, new]), [names[own] for own in codes]
+        counts = Counter(made)
+        return vectors, made, {k: funnel_of(n, Counter({"": counts[k]})) for k, n in wanted.items()}
 
-    def _vector_funnel(self, arm: Arm, codes: Ints) -> dict[str, dict[str, Any]]:
-        made = np.bincount(codes, minlength=len(self._code)).tolist()
-        return {
-            label: funnel_of(wanted, Counter({"": made[self._code[label]]}))
-            for label, wanted in self._quota(arm).items()
-        }
-
-    def _extras(self, sources: Sequence[int | None], labels: Ints) -> dict[str, tuple[str, ...]]:
+    def _extras(self, sources: list[int | None], labels: list[str]) -> dict[str, tuple[str, ...]]:
         """A new row inherits its parent's extra columns, unless it has left the parent's class."""
         return {
             name: tuple(
-                values[i] if i is not None and self._code[self.rows.labels[i]] == label else ""
+                values[i] if i is not None and self._rows.labels[i] == label else ""
                 for i, label in zip(sources, labels, strict=True)
             )
-            for name, values in self.rows.extras.items()
+            for name, values in self._rows.extras.items()
         }
 
-    def _validation(
-        self,
-        learner: Learner,
-        encoder: FittedEncoder | None,
-        columns: "Ints | None",
-        weighted: bool,
-    ) -> Examples | None:
-        rows = self._training.validation
+    def _validation(self, arm: Arm, encoder: FittedEncoder | None) -> Examples | None:
+        rows, learner = self._training.validation, arm.learner
         if rows is None or not traits(learner.classifier).needs_validation:
             return None
-        inputs, labels = self.prepare(rows.texts, learner), self._codes(rows.labels)
+        inputs: Any = self.prepare(rows.texts, learner)
         if learner.encoder is not None and encoder is not None:
-            inputs = take_columns(encode(learner.encoder, encoder, inputs, self._session), columns)
-        weights = balancing_weights(labels) if weighted else np.ones(len(labels))
-        return Examples(inputs, labels, weights, self._training.classes)
+            inputs = encode(learner.encoder, encoder, inputs, self._session)
+        return self.target.examples(inputs, rows.labels, np.ones(len(rows)), arm.balanced)
 
+    def _standardisation(
+        self, pipeline: Pipeline, validation: Examples | None
+    ) -> tuple[float, list[float]] | None:
+        # Every fit of a run must be standardised, or none, so the whole data set's size decides.
+        if (
+            validation is None
+            or len(self._training.rows) / self._training.share < _FEWEST_TO_STANDARDISE
+        ):
+            return None
+        logits = self.target.logits(pipeline.probabilities(validation.inputs, self._session))
+        found, names = standardise(logits, self.target), self._training.target.names
+        bias = dict(zip(self.target.names, found.bias.tolist(), strict=True))
+        return found.scale, [bias.get(name, 0.0) for name in names]
 
-def _balances(arm: Arm) -> bool:
-    return arm.action != "none" and arm.class_weights
-
-
-def _weights(arm: Arm, labels: Ints, real: int) -> Floats:
-    """The first `real` rows are real."""
-    own = np.where(np.arange(len(labels)) < real, 1.0, arm.weight)
-    return balancing_weights(labels, own) if _balances(arm) else own / own.mean()
-
-
-def _take_sample(train: Examples, real: int, rng: np.random.Generator) -> Sample | None:
-    """Rows of the classes that gained most. In `train`, the first `real` rows are real."""
-    if len(train) == real:
-        return None
-    gained = np.bincount(train.labels[real:])
-    classes = [
-        code for code in np.argsort(-gained, kind="stable")[:_SAMPLED_CLASSES] if gained[code]
-    ]
-    own = rng.permutation(np.flatnonzero(np.isin(train.labels, classes)))
-    rows = np.concatenate([own[own < real][:_SAMPLE_PER_SIDE], own[own >= real][:_SAMPLE_PER_SIDE]])
-    inputs = train.inputs
-    picked = tuple(inputs[i] for i in rows) if isinstance(inputs, tuple) else inputs[rows]
-    return Sample(picked, train.labels[rows], rows >= real)
+    def _sample(self, inputs: Any, labels: list[str], real: int) -> Sample | None:
+        """Rows of the classes that gained most. The first `real` rows are real."""
+        if len(labels) == real:
+            return None
+        gained = [label for label, _ in Counter(labels[real:]).most_common(_SAMPLED_CLASSES)]
+        own = self._session.context("sample").rng.permutation(
+            np.flatnonzero(np.isin(labels, gained))
+        )
+        rows = np.concatenate(
+            [own[own < real][:_SAMPLE_PER_SIDE], own[own >= real][:_SAMPLE_PER_SIDE]]
+        )
+        picked = tuple(inputs[i] for i in rows) if isinstance(inputs, tuple) else inputs[rows]
+        return Sample(picked, [labels[i] for i in rows], rows >= real)

@@ -1,62 +1,57 @@
-"""Whether added rows helped: synthetic ones, or mined ones."""
+"""Whether added rows helped: synthetic ones, mined ones, or those of one file."""
 
 from collections import Counter
-from statistics import fmean
-from typing import Any
+from typing import Literal
 
-import numpy as np
+from attrs import frozen
 
-from synthcore.experiment.bootstrap import gain_interval
 from synthcore.experiment.comparison import Comparison
-from synthcore.experiment.split import Split
-from synthcore.model.objectives import score
+from synthcore.experiment.tasks import Experiment
 
-NO_GAIN = "no-detectable-gain"
-_SUBJECTS = {"synthetic": "Synthetic data", "mined": "Mined, model-labelled rows"}
-_VERBS = {"helped": "helped", "hurt": "hurt", NO_GAIN: "gave no detectable gain"}
-_FEWEST_CLUSTERS = 20
+_FEWEST_GROUPS = 20
 """A bootstrap over fewer independent units gives intervals that are far too narrow."""
 
 
-def reach_verdict(
-    kind: Any, comparison: Comparison, split: Split, tried: bool, rng: np.random.Generator
-) -> dict[str, Any]:
-    """The `verdict`, its `summary` in one sentence, and the `comparison` behind it, if any."""
-    labels, objective = split.labels[comparison.scored], split.objective
-    groups = [split.groups[i] for i in comparison.scored]
-    if not tried:
-        return _untested(kind, "no arm used any")
-    if not (pairs := comparison.pairs.get(kind)):
-        return _untested(kind, f"the {kind} arms added no rows, or only copies of real ones")
-    if (units := len(set(groups))) < _FEWEST_CLUSTERS:
-        return _untested(kind, f"{units} independent held-out texts or groups are too few to tell")
-    low, high = gain_interval(objective, labels, pairs, groups, rng)
-    gain = fmean(score(objective, labels, a) - score(objective, labels, b) for a, b in pairs)
-    verdict = "helped" if low > 0 else "hurt" if high < 0 else NO_GAIN
-    finalists = [choice.finalists[kind] for choice in comparison.selections]
-    champions, rivals = (Counter(pair[side] for pair in finalists) for side in (0, 1))
-    return {
-        "verdict": verdict,
-        "summary": (
-            f"{_SUBJECTS[kind]} {_VERBS[verdict]}: the best {kind} arm ({_names(champions)}) "
-            f"scored {gain:+z.3f} {objective.title} against the best arm without any "
-            f"({_names(rivals)}), with a 95% interval of {low:+.3f} to {high:+.3f}."
-        ),
-        "comparison": {
-            kind: dict(champions),
-            "baseline": dict(rivals),
-            "difference": gain,
-            "interval": [low, high],
-            "seeds": len(pairs),
-        },
-    }
+@frozen(kw_only=True)
+class Gain:
+    """The lead of the best arm with added rows over its best plain rival, on outer rows."""
+
+    arms: dict[str, int]
+    """The arms with added rows, each with the number of outer folds that chose it."""
+    baseline: dict[str, int]
+    difference: float
+    interval: tuple[float, float]
+    seeds: int
+    real_labels: int | None
+    """About how many more real labels would have gained as much, if that can be told."""
+
+    @property
+    def verdict(self) -> Literal["helped", "hurt", "no-detectable-gain"]:
+        low, high = self.interval
+        return "helped" if low > 0 else "hurt" if high < 0 else "no-detectable-gain"
 
 
-def _untested(kind: str, reason: str) -> dict[str, Any]:
-    summary = f"{_SUBJECTS[kind]} {_VERBS[NO_GAIN]}: {reason}."
-    return {"verdict": NO_GAIN, "summary": summary, "comparison": None}
-
-
-def _names(chosen: Counter[str]) -> str:
-    (usual, count), *others = chosen.most_common()
-    return f"{usual} in {count} of {chosen.total()} folds" if others else usual
+def measure_gain(subject: str, comparison: Comparison, experiment: Experiment) -> Gain | str:
+    """The gain from one subject's rows, or else the reason why none can be measured."""
+    if not (finalists := comparison.finalists.get(subject)):
+        return "no rows were added, or only copies of real ones"
+    scored, split = comparison.scored, experiment.split
+    if (units := len(set(scored.groups))) < _FEWEST_GROUPS:
+        return f"{units} independent held-out texts or groups are too few to tell"
+    objective, rng = split.outer_objective, experiment.session.context("verdict").rng
+    difference, interval = scored.gain(objective, finalists.decisions, rng)
+    ours, theirs = (
+        dict(Counter(side).most_common()) for side in zip(*finalists.names, strict=True)
+    )
+    labels = None
+    if comparison.curve and objective.precision is None:
+        before = objective.score(scored.truth, finalists.decisions[0][1])
+        labels = comparison.curve.labels_for(difference, comparison.curve.points[-1][0], before)
+    return Gain(
+        arms=ours,
+        baseline=theirs,
+        difference=difference,
+        interval=interval,
+        seeds=len(finalists.decisions),
+        real_labels=labels,
+    )

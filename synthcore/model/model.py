@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -21,7 +22,9 @@ from synthcore.data.labels import Label
 from synthcore.data.lineage import with_columns
 from synthcore.data.loading import read_texts
 from synthcore.llm import Runtime
-from synthcore.model.blend import Blended
+from synthcore.model.blend import Blend
+from synthcore.model.calibration import Calibration
+from synthcore.model.decision import Rule
 from synthcore.model.pipeline import Pipeline
 from synthcore.model.prediction import Predictor
 from synthcore.recipe.recipe import Recipe
@@ -32,14 +35,16 @@ Inputs: TypeAlias = Source | Iterable[str] | Iterable[Mapping[str, Any]]
 
 @frozen(eq=False, repr=False)
 class Model:
-    """Text steps, a fitted pipeline and decision offsets, with the labels in the user's own type.
+    """Text steps, a scorer, its calibration and a decision rule.
 
-    `recipe` has the steps, and the language model and limits that they need.
+    `recipe` has the steps, with the language model and limits that they need, and the objective.
+    `values` has each label in the user's own type.
     """
 
     recipe: Recipe
-    pipeline: Pipeline | Blended
-    offsets: Floats
+    pipeline: Pipeline | Blend
+    calibration: Calibration
+    rule: Rule
     values: dict[str, Label]
     text_column: str
 
@@ -59,7 +64,7 @@ class Model:
         progress: Progress = no_progress,
         **reading: Any,
     ) -> Floats:
-        """One row of probabilities for each of `predict`'s inputs."""
+        """One row of calibrated probabilities for each of `predict`'s inputs."""
         return self._probabilities(self._read(data, reading)[1], ray, progress)[0]
 
     def predict(
@@ -129,7 +134,7 @@ class Model:
         session = Session(
             self.recipe.seed, llm, progress, self.recipe.data.descriptions, predicting=True
         )
-        predictor = Predictor(self.recipe.steps, self.pipeline, self.offsets, session)
+        predictor = Predictor(self.recipe.steps, self.pipeline, self.calibration, session)
         with progress("Predicting", rows) as advance:
             for found in predictor.stream(batches, ray):
                 advance(len(found))
@@ -146,8 +151,12 @@ class Model:
         return np.concatenate([np.empty((0, len(self.values))), *found]), llm.usage()
 
     def _with_predictions(self, frame: pd.DataFrame, probabilities: Floats) -> pd.DataFrame:
-        # The labels get one type between them, whichever of them this batch has.
-        labels = pd.Series(self.classes).take(probabilities.argmax(axis=1))
+        decided = self.rule.decide(probabilities)
+        if self.pipeline.target.tagged:
+            labels = pd.Series(["|".join(compress(self.values, own)) for own in decided], dtype=str)
+        else:
+            # The labels get one type between them, whichever of them this batch has.
+            labels = pd.Series(self.classes).take(decided.argmax(axis=1))
         added = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in self.values])
         added.insert(0, "prediction", labels.reset_index(drop=True))
         return with_columns(frame, added)

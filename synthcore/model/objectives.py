@@ -1,155 +1,175 @@
-"""What a run maximises: how it is scored, and which decision offsets serve it.
+"""What a run maximises: how it is scored, and how a decision rule is tuned for it."""
 
-Only one number is tuned, because free offsets for each class overfit validation rows. It is chosen
-on held-out predictions, for a smoothed score that no single row can swing.
-"""
-
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from attrs import frozen
-from scipy import sparse
-from scipy.special import softmax
+from scipy.special import expit, logit, softmax
 
-from synthcore.contracts import Bools, Floats, Ints
+from synthcore.contracts import Bools, Floats
 from synthcore.data.labels import find_class
+from synthcore.model.decision import ClassRule, Rule, TagRule
+from synthcore.model.targets import Target
 from synthcore.recipe.settings import read_objective
 
-Weighted: TypeAlias = Callable[[Floats], Floats]
-"""From weights, with a row for each group and a column for each resample, to scores."""
-
-_STEPS = np.arange(-20, 41) / 20
+_STEPS = np.arange(-10, 61) / 40
 _ONE_CLASS_STEP = 4.0
-_LEAST_TEMPERATURE, _TEMPERATURE = 0.04, 0.15
+_TAG_LOGITS = np.arange(-50, 31) / 10
+_LEAST_TEMPERATURE, _TEMPERATURE = 0.02, 0.15
 _SPREAD_SHARE = 0.2
 _PULL = 0.001
-"""Toward no offset, which settles a flat stretch of scores."""
+"""Toward the likeliest class, which settles a flat stretch of scores."""
+_TRUST = 0.5
+"""In tuning, a row counts this much as its probabilities say, and the rest as its label does."""
+_SHRINKAGE_ROWS = 30
+"""A tag with this many held-out rows gets a threshold halfway to the one that all tags share."""
+_SURE = 1.645
+"""A precision must be this many standard errors above its target: 95%, one-sided."""
 _FLOOR = 1e-12
 
 
-def apply_offsets(probabilities: Floats, offsets: Floats) -> Floats:
-    """Probabilities whose largest is the prediction."""
-    shifted: Floats = softmax(logs_of(probabilities) + offsets, axis=1)
-    return shifted
+@frozen(eq=False)
+class HeldOut:
+    """Calibrated probabilities for rows that their classifier never saw."""
+
+    probabilities: Floats
+    truth: Bools
+    weights: Floats
+    """They give the rows the class mix that new texts are expected to have."""
+    evidence: Floats
+    """Each row's share of one independent observation: less than 1 among copies."""
+    shares: Floats
+    """Each class's expected share of new texts."""
+
+
+@frozen(eq=False)
+class TunedRule:
+    """A rule, and its smoothed score on the rows that tuned it, by which arms are compared."""
+
+    rule: Rule
+    merit: float
+    """Below 0 if those rows cannot show the precision that was asked for."""
+    precision_floor: float | None = None
+    """Under a precision objective, the least precision that those rows show the rule to have."""
 
 
 @frozen
-class CountObjective:
-    """Macro-F1, balanced accuracy, or the F1 of the class `code`."""
+class Objective:
+    """Macro-F1, balanced accuracy, one class's F1, or its recall at a precision."""
 
     title: str = "macro-F1"
     recall_only: bool = False
     code: int | None = None
+    precision: float | None = None
+    ignored: tuple[int, ...] = ()
+    """Classes that are left out of a mean, because none of their rows can be held out."""
 
-    def weighted(self, labels: Ints, probabilities: Floats, groups: Ints) -> Weighted:
-        """The score as a function of the groups' weights."""
-        predicted, classes = probabilities.argmax(axis=1), probabilities.shape[1]
-        codes = np.concatenate([labels, labels + classes, predicted + 2 * classes])
-        counted = np.concatenate([labels == predicted, np.ones(2 * len(labels))])
-        shape = 3 * classes, groups.max() + 1
-        tally = sparse.csr_matrix((counted, (codes, np.tile(groups, 3))), shape)
-        return lambda weights: self._of_counts(*(tally @ weights).reshape(3, classes, -1))
-
-    def tune(self, probabilities: Floats, labels: Ints, prior: Ints) -> Floats:
-        """The offsets to add to log probabilities: a multiple of the log prior, or one class's.
-
-        `prior` counts each class's rows as they were labelled, before any were repeated.
-        """
-        classes, logs = probabilities.shape[1], logs_of(probabilities)
-        sizes = np.bincount(labels, minlength=classes)
-        direction = -np.log(np.maximum(prior, 1) / prior.max())
-        if self.code is not None:
-            direction = _ONE_CLASS_STEP * np.eye(classes)[self.code]
-        # Smoothing would drown a hesitant classifier, and then favour the largest class alone.
-        spread = float((logs - logs[:, [prior.argmax()]]).std(axis=0).max())
-        temperature = np.clip(_SPREAD_SHARE * spread, _LEAST_TEMPERATURE, _TEMPERATURE)
-        sharp = softmax(logs / temperature, axis=1)
-        own = sharp[np.arange(len(labels)), labels]
-
-        def smoothed(step: float) -> float:
-            lean = np.exp(step * direction / temperature)
-            scale = 1 / (sharp @ lean)
-            hits = lean * np.bincount(labels, own * scale, minlength=classes)
-            return float(self._of_counts(hits, sizes, lean * (scale @ sharp))) - _PULL * step**2
-
-        offsets: Floats = direction * max(_STEPS, key=smoothed)
-        return offsets
-
-    def _of_counts(self, hits: Any, true: Any, said: Any) -> Any:
-        """Classes are the first axis. One that is neither there nor predicted does not count."""
+    def of_counts(self, hits: Any, true: Any, said: Any) -> Any:
+        """The score, with classes on the first axis. Recall at a missed precision is 0."""
         totals = 2 * true if self.recall_only else true + said
         scores = 2 * hits / np.maximum(totals, _FLOOR)
-        return scores.sum(0) / (totals > 0).sum(0) if self.code is None else scores[self.code]
+        if self.precision is not None:
+            scores = scores * (hits >= self.precision * said - 1e-9)
+        if self.code is not None:
+            return scores[self.code]
+        # As in scikit-learn, a class that is neither there nor predicted does not count.
+        counted = np.broadcast_to(totals > 0, scores.shape).copy()
+        counted[list(self.ignored)] = False
+        return (scores * counted).sum(0) / np.maximum(counted.sum(0), 1)
+
+    def score(self, truth: Bools, decided: Bools) -> float:
+        """The score of these decisions."""
+        return float(self.of_counts((truth & decided).sum(0), truth.sum(0), decided.sum(0)))
+
+    def tune(self, target: Target, rows: HeldOut) -> TunedRule:
+        """The rule that does best on these rows, by a smoothed score that no one row can swing."""
+        if self.precision is not None and self.code is not None:
+            usual = Objective(ignored=self.ignored).tune(target, rows).rule
+            return _threshold_for_precision(usual, rows, self.code, self.precision)
+        credit = (_TRUST * rows.probabilities + (1 - _TRUST) * rows.truth) * rows.weights[:, None]
+        return (self._tune_tags if target.tagged else self._tune_offsets)(rows, credit)
+
+    def _tune_offsets(self, rows: HeldOut, credit: Floats) -> TunedRule:
+        """Only one number is tuned, since a free offset for each class overfits."""
+        logs = np.log(np.maximum(rows.probabilities, _FLOOR))
+        direction = -np.log(rows.shares / rows.shares.max())
+        if self.code is not None:
+            direction = _ONE_CLASS_STEP * np.eye(len(direction))[self.code]
+        # Smoothing would drown a hesitant classifier, and then favour the largest class alone.
+        spread = float((logs - logs[:, [rows.shares.argmax()]]).std(axis=0).max())
+        temperature = np.clip(_SPREAD_SHARE * spread, _LEAST_TEMPERATURE, _TEMPERATURE)
+        true = credit.sum(axis=0)
+        if self.recall_only:
+            true *= rows.truth.any(axis=0)
+
+        def smoothed(step: float) -> float:
+            sharp = softmax((logs + step * direction) / temperature, axis=1)
+            hits = np.einsum("ij,ij->j", sharp, credit)
+            return float(self.of_counts(hits, true, rows.weights @ sharp)) - _PULL * step**2
+
+        # The score is smooth, so a coarse pass finds the stretch that a fine one then searches.
+        rough = max(_STEPS[2::8], key=smoothed)
+        step = max(_STEPS[np.abs(_STEPS - rough) < 0.11], key=smoothed)
+        return TunedRule(ClassRule(step * direction), smoothed(step) + _PULL * step**2)
+
+    def _tune_tags(self, rows: HeldOut, credit: Floats) -> TunedRule:
+        logits = logit(np.clip(rows.probabilities, _FLOOR, 1 - _FLOOR))
+        places = np.searchsorted(_TAG_LOGITS, logits, side="right")
+        size, tags = len(_TAG_LOGITS) + 1, logits.shape[1]
+        cells = (places + size * np.arange(tags)).ravel()
+        centres = np.append(_TAG_LOGITS - 0.05, np.inf)
+        passing = expit((centres[:, None] - _TAG_LOGITS) / _TEMPERATURE)
+        hits, said = (
+            np.bincount(cells, own.ravel(), size * tags).reshape(tags, size) @ passing
+            for own in (credit, np.broadcast_to(rows.weights[:, None], credit.shape))
+        )
+        true = credit.sum(axis=0)[:, None]
+        scores = 2 * hits / np.maximum(true + said, _FLOOR)
+        if self.recall_only:  # Recall alone would give every text every tag.
+            scores = hits / true - (said - hits) / np.maximum(rows.weights.sum() - true, _FLOOR)
+        counts = rows.truth.sum(axis=0)
+        own, shared = counts / (counts + _SHRINKAGE_ROWS), scores[counts > 0].sum(axis=0).argmax()
+        picked = np.round(own * scores.argmax(axis=1) + (1 - own) * shared).astype(int)
+        at = np.arange(tags), picked
+        merit = float(self.of_counts(hits[at], true[:, 0], said[at]))
+        return TunedRule(TagRule(expit(_TAG_LOGITS[picked])), merit)
 
 
-@frozen
-class RecallObjective:
-    """The most recall of the class `code` that any threshold gives at this precision."""
-
-    title: str
-    code: int
-    precision: float
-
-    def weighted(self, labels: Ints, probabilities: Floats, groups: Ints) -> Weighted:
-        """The score as a function of the groups' weights."""
-        order, _, cuts = self._ranking(probabilities)
-        wanted = (labels[order] == self.code)[:, None]
-
-        def scores(weights: Floats) -> Floats:
-            ranked = weights[groups[order]]
-            hits, said = (ranked * wanted).cumsum(0)[cuts], ranked.cumsum(0)[cuts]
-            best: Floats = (hits * self._precise(hits, said)).max(0) / np.maximum(hits[-1], 1)
-            return best
-
-        return scores
-
-    def tune(self, probabilities: Floats, labels: Ints, prior: Ints) -> Floats:
-        """The offset that sets that threshold, or else the most precise one."""
-        order, margins, cuts = self._ranking(probabilities)
-        hits, said = (labels[order] == self.code).cumsum()[cuts], cuts + 1
-        merit = hits * self._precise(hits, said)
-        last = cuts[(merit if merit.any() else hits / said).argmax()]
-        below = margins[last + 1] if last + 1 < len(margins) else margins[last] - 1
-        offsets = np.zeros(probabilities.shape[1])
-        offsets[self.code] = -(margins[last] + below) / 2
-        return offsets
-
-    def _precise(self, hits: Any, said: Any) -> Bools:
-        precise: Bools = hits >= self.precision * said - 1e-9
-        return precise
-
-    def _ranking(self, probabilities: Floats) -> tuple[Ints, Floats, Ints]:
-        """Rows from the surest down, their margins, and the places where a threshold can fall."""
-        logs = logs_of(probabilities)
-        margins = logs[:, self.code] - np.delete(logs, self.code, axis=1).max(axis=1)
-        order = np.argsort(-margins, kind="stable")
-        return order, margins[order], np.flatnonzero(np.diff(margins[order], append=-np.inf))
-
-
-Objective: TypeAlias = CountObjective | RecallObjective
-MACRO_F1 = CountObjective()
+MACRO_F1 = Objective()
 
 
 def make_objective(text: str, classes: Sequence[str]) -> Objective:
     """The objective that a recipe names."""
     metric, label, precision = read_objective(text)
     if label is None:
-        return MACRO_F1 if metric == "macro-f1" else CountObjective("balanced accuracy", True)
+        return MACRO_F1 if metric == "macro-f1" else Objective("balanced accuracy", True)
     name = find_class(label, classes, "The objective")
     if precision is None:
-        return CountObjective(f"F1 of {name!r}", code=classes.index(name))
+        return Objective(f"F1 of {name!r}", code=classes.index(name))
     title = f"recall of {name!r} at {precision * 100:g}% precision"
-    return RecallObjective(title, classes.index(name), precision)
+    return Objective(title, True, classes.index(name), precision)
 
 
-def score(objective: Objective, labels: Ints, probabilities: Floats) -> float:
-    """The objective's value on these rows."""
-    everyone = np.zeros(len(labels), dtype=np.int64)
-    return float(objective.weighted(labels, probabilities, everyone)(np.ones((1, 1)))[0])
+def wilson_bound(share: Any, count: Any, z: float) -> Any:
+    """The share that is `z` standard errors away from one seen in `count` trials."""
+    spread = z * np.sqrt(share * (1 - share) / count + z**2 / (4 * count**2))
+    return (share + z**2 / (2 * count) + spread) / (1 + z**2 / count)
 
 
-def logs_of(probabilities: Floats) -> Floats:
-    """Log probabilities, finite even where one is 0."""
-    logs: Floats = np.log(np.maximum(probabilities, _FLOOR))
-    return logs
+def _threshold_for_precision(rule: Rule, rows: HeldOut, code: int, wanted: float) -> TunedRule:
+    """The lowest threshold that surely has this precision, or else the most surely precise."""
+    order = np.argsort(-rows.probabilities[:, code], kind="stable")
+    ranked, weights = rows.probabilities[order, code], rows.weights[order]
+    cuts = np.flatnonzero(np.diff(ranked, append=-1.0))
+    hits, said = (weights * rows.truth[order, code]).cumsum()[cuts], weights.cumsum()[cuts]
+    independent = said**2 / (weights**2 / rows.evidence[order]).cumsum()[cuts]
+    floors = wilson_bound(np.minimum(hits / said, 1), independent, -_SURE)
+    sure = floors >= wanted
+    best = int((hits * sure).argmax() if sure.any() else floors.argmax())
+    below = ranked[cuts[best] + 1] if cuts[best] + 1 < len(ranked) else 0.0
+    return TunedRule(
+        rule.with_threshold(code, float(ranked[cuts[best]] + below) / 2),
+        float(hits[best] / hits[-1] if sure.any() else floors[best] - wanted),
+        float(floors[best]),
+    )

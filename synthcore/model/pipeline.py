@@ -1,12 +1,15 @@
 """A fitted learner: texts in, probabilities out."""
 
-from collections.abc import Sequence
+import shutil
+import weakref
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any, Self
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 from scipy import sparse
 
 from synthcore.contracts import (
@@ -20,7 +23,7 @@ from synthcore.contracts import (
     Vectors,
     traits,
 )
-from synthcore.model.pickling import pack, unpack
+from synthcore.model.targets import Target
 from synthcore.registry.guards import ContractError, blaming, require_length
 from synthcore.registry.tabulating import component_table
 from synthcore.session import Session
@@ -43,6 +46,12 @@ class Learner:
     @property
     def slow(self) -> bool:
         return any(traits(one).slow for one in self.components)
+
+    def variants(self) -> list["Learner"]:
+        """It with each version of its classifier that inner rows are to choose among."""
+        if self.slow or not hasattr(self.classifier, "variants"):
+            return [self]
+        return [evolve(self, classifier=own) for own in self.classifier.variants()]
 
 
 def encode(
@@ -73,21 +82,22 @@ class Pipeline:
     encoder: FittedEncoder | None
     columns: "Ints | None"
     classifier: FittedClassifier
-    classes: int
+    target: Target
 
     @classmethod
-    def load(cls, learner: Learner, columns: "Ints | None", classes: int, folder: Path) -> Self:
+    def load(cls, learner: Learner, columns: "Ints | None", target: Target, folder: Path) -> Self:
         """Read what `save` wrote."""
         fitted = {}
         for kind, options in _parts(learner).items():
             with blaming(kind, options):
-                fitted[kind] = options.load(folder / kind)
-        return cls(learner, fitted.get("encoder"), columns, fitted["classifier"], classes)
+                loader = target.adapted(options) if kind == "classifier" else options
+                fitted[kind] = loader.load(folder / kind)
+        return cls(learner, fitted.get("encoder"), columns, fitted["classifier"], target)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Every component can be saved and loaded, but not every one can be pickled."""
-        load = partial(Pipeline.load, self.learner, self.columns, self.classes)
-        return unpack, (pack(self.save), load)
+        load = partial(Pipeline.load, self.learner, self.columns, self.target)
+        return _from_files, (_as_files(self.save), load)
 
     @property
     def name(self) -> str:
@@ -111,23 +121,51 @@ class Pipeline:
             return tuple(texts)
         return encode(self.learner.encoder, self.encoder, texts, session)
 
+    def logits(self, texts: Sequence[str], session: Session) -> Floats:
+        """One row for each text, before calibration."""
+        return self.target.logits(self.probabilities(self.inputs(texts, session), session))
+
     def probabilities(self, inputs: Any, session: Session) -> Floats:
-        """One row for each of `inputs`, before any decision offsets."""
+        """One row for each of `inputs`, as the classifier gives it."""
+        classes = len(self.target.names)
         count = len(inputs) if isinstance(inputs, tuple) else inputs.shape[0]
         with blaming("classifier", self.learner.classifier):
             found = self.classifier.predict_proba(
                 take_columns(inputs, self.columns), session.context()
             )
             probabilities: Floats = np.asarray(found, dtype=np.float64)
-            if probabilities.shape != (count, self.classes):
+            if probabilities.shape != (count, classes):
                 raise ContractError(
                     f"it returned probabilities of shape {probabilities.shape} for {count:,} rows "
-                    f"and {self.classes} classes."
+                    f"and {classes} classes."
                 )
-            if not (probabilities >= 0).all() or not np.allclose(
-                probabilities.sum(1), 1, atol=0.02
-            ):
+            totals = probabilities.max(1) if self.target.tagged else probabilities.sum(1)
+            least = 0 if self.target.tagged else 0.98
+            if not ((probabilities >= 0).all() and ((least <= totals) & (totals <= 1.02)).all()):
                 raise ContractError(
                     "each row of its probabilities must be non-negative and sum to 1."
                 )
         return probabilities
+
+
+def _as_files(save: Callable[[Path], object]) -> dict[str, bytes | None]:
+    """The content of each file that `save` writes, by relative path; None for a folder."""
+    with TemporaryDirectory() as scratch:
+        save(Path(scratch))
+        return {
+            path.relative_to(scratch).as_posix(): path.read_bytes() if path.is_file() else None
+            for path in sorted(Path(scratch).rglob("*"))
+        }
+
+
+def _from_files(files: dict[str, bytes | None], load: Callable[[Path], Pipeline]) -> Pipeline:
+    """Load a pipeline from its files, which stay on disk while it lives: it may read them late."""
+    folder = Path(mkdtemp(prefix="synthcore-"))
+    for name, content in files.items():
+        if content is None:
+            (folder / name).mkdir()
+        else:
+            (folder / name).write_bytes(content)
+    loaded = load(folder)
+    weakref.finalize(loaded, shutil.rmtree, folder, ignore_errors=True)
+    return loaded

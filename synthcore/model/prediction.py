@@ -8,8 +8,8 @@ from attrs import evolve, frozen
 
 from synthcore.contracts import Floats, Step
 from synthcore.executors import ThreadExecutor, ray_executor, why_local
-from synthcore.model.blend import Blended
-from synthcore.model.objectives import apply_offsets
+from synthcore.model.blend import Blend
+from synthcore.model.calibration import Calibration
 from synthcore.model.pipeline import Pipeline
 from synthcore.session import Session
 from synthcore.synthesis.steps import apply_all_steps
@@ -22,15 +22,15 @@ class Predictor:
     """A model's parts, and the session that they run in."""
 
     steps: tuple[Step, ...]
-    pipeline: Pipeline | Blended
-    offsets: Floats
+    pipeline: Pipeline | Blend
+    calibration: Calibration
     session: Session
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
-        """Those of one batch, which depend on no other batch."""
-        batch, session = apply_all_steps(self.steps, texts, self.session), self.session
-        found = self.pipeline.probabilities(self.pipeline.inputs(batch, session), session)
-        return apply_offsets(found, self.offsets)
+        """The calibrated probabilities of one batch, which depend on no other batch."""
+        prepared = apply_all_steps(self.steps, texts, self.session)
+        logits = self.pipeline.logits(prepared, self.session)
+        return self.pipeline.target.link(self.calibration.apply(logits))
 
     def stream(self, batches: Iterable[Sequence[str]], ray: str | None) -> Iterator[Floats]:
         """Each batch's, in order. A cluster takes a batch for each of its CPUs in advance."""

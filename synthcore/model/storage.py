@@ -7,23 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from synthcore.contracts import DataError, PluginError, RecipeError, SynthcoreError, traits
-from synthcore.model.blend import Blended
+from synthcore.contracts import DataError, Floats, PluginError, RecipeError, SynthcoreError, traits
+from synthcore.model.blend import Blend
+from synthcore.model.calibration import Calibration
+from synthcore.model.decision import ClassRule, Rule, TagRule
 from synthcore.model.model import Model
 from synthcore.model.pipeline import Learner, Pipeline
+from synthcore.model.targets import Target, target_of
 from synthcore.recipe.assembly import assemble
 from synthcore.registry.options import OPAQUE, component
 from synthcore.registry.tabulating import to_table
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 
 
 def save_model(model: Model, folder: Path) -> None:
     """Write a model into an empty folder."""
-    pipeline: Pipeline | Blended = model.pipeline
+    pipeline: Pipeline | Blend = model.pipeline
     manifest: dict[str, Any] = {"format": FORMAT}
-    if isinstance(pipeline, Blended):
+    if isinstance(pipeline, Blend):
         manifest["powers"] = pipeline.powers
         manifest["members"] = [
             _save_pipeline(member, folder / str(i)) for i, member in enumerate(pipeline.members)
@@ -32,10 +35,12 @@ def save_model(model: Model, folder: Path) -> None:
         manifest |= _save_pipeline(pipeline, folder)
     recipe = to_table(model.recipe)
     asks = any(traits(step).needs_llm for step in model.recipe.steps)
-    needed = ("seed", "steps", "llm", "limits") if asks else ("seed", "steps")
+    needed = ("seed", "objective", "steps", *("llm", "limits") * asks)
     manifest |= {
         "classes": [{"name": name, "value": value} for name, value in model.values.items()],
-        "offsets": model.offsets.tolist(),
+        "tagged": pipeline.target.tagged,
+        "calibration": {"scale": model.calibration.scale, "bias": model.calibration.bias.tolist()},
+        "rule": _rule_table(model.rule),
         "text_column": model.text_column,
         "recipe": {key: recipe[key] for key in needed if key in recipe}
         | {"descriptions": model.recipe.data.descriptions},
@@ -68,21 +73,49 @@ def load_model(path: Path, choices: dict[str, Any], settings: dict[str, Any]) ->
         raise DataError(f"{path} holds no model. Name the folder that `synthcore run` wrote.")
     try:
         manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-        if manifest["format"] != FORMAT:
+        if manifest["format"] not in range(1, FORMAT + 1):
             raise DataError(
                 f"The model in {path} has format {manifest['format']!r}, and this synthcore reads "
-                f"format {FORMAT}. Upgrade synthcore."
+                f"formats up to {FORMAT}. Upgrade synthcore."
             )
         for name, checksum in manifest["files"].items():
             if not (folder / name).is_file() or _checksum(folder / name) != checksum:
                 raise ValueError(f"{name} is missing or has changed")
-        return _build(folder, manifest, choices, settings)
+        return _build(folder, _migrated(manifest), choices, settings)
     except SynthcoreError:
         raise
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise DataError(
             f"The model in {path} is damaged ({error}). Copy it again, or repeat the run."
         ) from error
+
+
+def _migrated(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 has offsets in place of a calibration and a rule. It keeps its exact outputs."""
+    if manifest["format"] > 1:
+        return manifest
+    return manifest | {
+        "tagged": False,
+        "calibration": {"scale": 1.0, "bias": manifest["offsets"]},
+        "rule": {"offsets": [0.0] * len(manifest["offsets"]), "thresholds": {}},
+    }
+
+
+def _rule_table(rule: Rule) -> dict[str, Any]:
+    if isinstance(rule, TagRule):
+        return {"thresholds": rule.thresholds.tolist()}
+    return {"offsets": rule.offsets.tolist(), "thresholds": dict(rule.thresholds)}
+
+
+def _read_rule(table: dict[str, Any], target: Target) -> Rule:
+    if target.tagged:
+        return TagRule(_by_class(table["thresholds"], target))
+    thresholds = {int(code): float(own) for code, own in table["thresholds"].items()}
+    return ClassRule(_by_class(table["offsets"], target), thresholds)
+
+
+def _by_class(values: list[float], target: Target) -> Floats:
+    return np.array(values, dtype=float).reshape(len(target.names))
 
 
 def _checksum(path: Path) -> str:
@@ -108,24 +141,31 @@ def _build(
         )
     recipe = assemble("predict", None, saved | given, settings)
     values = {own["name"]: own["value"] for own in manifest["classes"]}
-    pipeline: Pipeline | Blended
+    target = target_of(list(values), manifest["tagged"])
+    pipeline: Pipeline | Blend
     if "members" in manifest:
         tables = enumerate(manifest["members"])
-        members = tuple(_load_pipeline(own, folder / str(i), len(values)) for i, own in tables)
-        pipeline = Blended(
-            members, tuple(np.array(manifest["powers"], float).reshape(len(members)))
-        )
+        members = tuple(_load_pipeline(own, folder / str(i), target) for i, own in tables)
+        pipeline = Blend(members, tuple(np.array(manifest["powers"], float).reshape(len(members))))
     else:
-        pipeline = _load_pipeline(manifest, folder, len(values))
-    offsets = np.array(manifest["offsets"], dtype=float).reshape(len(values))
-    return Model(recipe, pipeline, offsets, values, manifest["text_column"])
+        pipeline = _load_pipeline(manifest, folder, target)
+    table = manifest["calibration"]
+    calibration = Calibration(float(table["scale"]), _by_class(table["bias"], target))
+    return Model(
+        recipe,
+        pipeline,
+        calibration,
+        _read_rule(manifest["rule"], target),
+        values,
+        manifest["text_column"],
+    )
 
 
-def _load_pipeline(table: dict[str, Any], folder: Path, classes: int) -> Pipeline:
+def _load_pipeline(table: dict[str, Any], folder: Path, target: Target) -> Pipeline:
     options = {k: component(k, table[k]) for k in ("encoder", "classifier") if k in table}
     columns = None
     if table["columns"]:
         with np.load(folder / "columns.npz") as arrays:
             columns = arrays["columns"]
     learner = Learner(table["learner"], options.get("encoder"), options["classifier"])
-    return Pipeline.load(learner, columns, classes, folder)
+    return Pipeline.load(learner, columns, target, folder)

@@ -31,6 +31,8 @@ class ArmSpec:
     remedy: Remedy | None = None
     generator: Generator | None = None
     augmenter: FeatureAugmenter | None = None
+    synthetic: bool = False
+    """Take the rows of each `--synthetic` file. If there is one, any `generator` is dropped."""
     quotas: tuple[str, ...] = ()
     """Short forms, such as "30%" or "balance". The rest comes from the recipe's own quota."""
     filters: tuple[Filter, ...] | None = None
@@ -44,12 +46,13 @@ class ArmSpec:
 
     def __attrs_post_init__(self) -> None:
         title = f"The arm {self.name!r}" if self.name else "Each of recipe.arms"
-        if sum(way is not None for way in (self.remedy, self.generator, self.augmenter)) != 1:
+        ways = self.remedy, self.generator or self.synthetic or None, self.augmenter
+        if sum(way is not None for way in ways) != 1:
             raise RecipeError(f"{title} needs exactly one of remedy, generator and augmenter.")
         adding = bool(self.quotas) or self.weight not in (None, 1) or not self.class_weights
         if adding and self.remedy not in (None, "duplicate"):
             raise RecipeError(f"{title} adds no rows, so quotas and weights do not apply to it.")
-        if self.filters is not None and self.generator is None:
+        if self.filters is not None and ways[1] is None:
             raise RecipeError(f"{title} has filters, but no generator whose rows they would see.")
         if any(traits(step).before_generation for step in self.steps):
             raise RecipeError(
@@ -58,6 +61,16 @@ class ArmSpec:
             )
         for short in self.quotas:
             Quota().resized(short)
+
+    @property
+    def row_weight(self) -> float | None:
+        """Each added row's weight, if it is fixed. It is 1 where the rows do the balancing."""
+        return self.weight or (None if self.class_weights else 1.0)
+
+    @property
+    def takes_files(self) -> bool:
+        """Whether its rows are those of the `--synthetic` files."""
+        return self.synthetic and self.generator is None
 
     @property
     def changes_learner(self) -> bool:

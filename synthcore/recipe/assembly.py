@@ -20,6 +20,8 @@ RecipeSource: TypeAlias = Recipe | Mapping[str, Any] | str | PathLike[str] | Non
 
 _PARTS = {option.name: option for option in options_of(Recipe)}
 _DATA = [option.name for option in options_of(Data)]
+_AMOUNTS = ("grow", "counts", "rewrites", "labels", "smallest")
+"""The options of a quota that replace the default amount."""
 _SINGULAR = ("generator", "augmenter", "encoder", "classifier", "scorer", "filter", "step")
 
 
@@ -47,6 +49,8 @@ class Stated:
     def complete(self, profile: Profile, dry_run: bool = False) -> Recipe:
         """Add the defaults for such data, with the settings that name them, and check it all."""
         filled = dict(self._table)
+        if any(f"quota.{option}" in self._settings for option in _AMOUNTS):
+            filled.setdefault("quota", {})
         fill_defaults(filled, self.job, profile)
         added = {key: part for key, part in filled.items() if part is not self._table.get(key)}
         for path, value in self._settings.items():
@@ -64,11 +68,13 @@ def state(
     base: RecipeSource = None,
     choices: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
+    files: bool = False,
 ) -> Stated:
     """Lay `choices` over the base, and apply `settings` by path. No data is needed.
 
     A choice is a part of the recipe, an option of its `data`, or one component, as in
     `generator="eda"`. A choice of None is no choice. A setting may be text, as `--set` takes it.
+    `files` says whether there are `--synthetic` files.
     """
     if isinstance(base, Recipe | Mapping) or base is None:
         table = {key: value for key, value in as_table(base).items() if value is not None}
@@ -94,6 +100,9 @@ def state(
             by_path[path] = value
     if "quota" in table:
         table["quota"] = as_quota_table(table["quota"])
+    if files and isinstance(table.get("arms"), list | tuple):
+        arms = map(as_table, table["arms"])
+        table["arms"] = [own | {"generator": None} if own.get("synthetic") else own for own in arms]
     own = dict(table)
     with naming_plugins(base):
         waiting = [path for path, value in by_path.items() if not override(own, path, value)]

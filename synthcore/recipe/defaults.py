@@ -10,7 +10,11 @@ from synthcore.registry.options import component, convert
 
 Command: TypeAlias = Literal["run", "balance", "audit", "predict", "inspect", "suggest"]
 
-_LITTLE_DATA = 2_000
+_DEFAULT_ADDED_ROWS, _DEFAULT_MINED_ROWS = 400, 2_000
+"""The default generators have never been seen to help, so a run spends little on them."""
+_REWRITES_PER_ROW = 8
+_REWRITES, _SLOW_REWRITES = 4_000, 1_000
+"""In all: from a hosted model or a quick generator, and from a neural one on this machine."""
 
 
 def fill_defaults(table: dict[str, Any], job: Command, profile: Profile) -> None:
@@ -59,17 +63,50 @@ def _fill_comparison(table: dict[str, Any], offered: list[Proposal], profile: Pr
     if any(getattr(cls, "needs_dense", False) is True for cls in users):
         table.setdefault("encoders", [_dense_encoder(offered)])
     if "encoders" not in table and "classifiers" not in table:
-        _add_trials(table, offered, profile, with_sources=not names_sources)
+        _add_trials(table, offered, profile, with_sources=not (names_sources or profile.supplied))
     table.setdefault("classifiers", _tables(offered, "classifier", "default"))
     vectors = any(getattr(cls, "takes", None) != "text" for cls in _classes(table, "classifier"))
     table.setdefault("encoders", _tables(offered, "encoder", "default") if vectors else [])
-    if not names_sources:
+    learners = [_built(table, kind) for kind in ("classifier", "encoder")]
+    slow = any(own and all(traits(one).slow for one in own) for own in learners)
+    if slow and not table.get("arms"):
+        # Each arm of a slow learner takes minutes, and the others seldom beat class weights.
+        table.setdefault("remedies", ["weights"])
+    if names_sources:
+        _default_rewrites(table, profile)
+    else:
         table["generators"] = [
             _beside(one, table["encoders"])
             for one in offered
             if (one.kind, one.role) == ("generator", "default")
         ]
         table["augmenters"] = _tables(offered, "feature-augmenter", "default") if vectors else []
+        if slow or profile.supplied:
+            made = zip(table["generators"], _classes(table, "generator"), strict=True)
+            table["generators"] = [own for own, cls in made if getattr(cls, "style", "") == "mined"]
+            table["augmenters"] = []
+        table.setdefault(
+            "quota", {"most": _DEFAULT_MINED_ROWS if profile.pool else _DEFAULT_ADDED_ROWS}
+        )
+
+
+def _default_rewrites(table: dict[str, Any], profile: Profile) -> None:
+    """Have generators of new wordings rewrite every class, or their style would mark rare ones."""
+    declared = list(map(traits, _built(table, "generator")))
+    rewriters = [own for own in declared if own.style != "mined"]
+    if rewriters and all(own.style == "rewrite" for own in rewriters) and not table.get("arms"):
+        local = (
+            bool(table.get("llm")) and not traits(component("language-model", table["llm"])).hosted
+        )
+        slow = any(local if own.needs_llm else own.slow for own in rewriters)
+        most = _SLOW_REWRITES if slow else _REWRITES
+        each = min(max(most // profile.rows, 1), _REWRITES_PER_ROW)
+        table.setdefault("quota", {"rewrites": each, "most": most})
+
+
+def _built(table: dict[str, Any], kind: str) -> list[Any]:
+    held = table.get(f"{kind}s") or []
+    return [component(kind, one) for one in (held if isinstance(held, list | tuple) else [held])]
 
 
 def _add_trials(
@@ -97,12 +134,9 @@ def _add_trials(
         arm |= {"remedy": "weights"} if part == "classifier" else {"quotas": trial.quotas}
         arm |= {"encoder": _dense_encoder(offered)} if declared.needs_dense else {}
         table["arms"] = [*table.get("arms", ()), arm]
-    if with_sources and "encoder" in tried and profile.rows > _LITTLE_DATA:
-        # Every new text must be embedded, and class weights make up the rest of the gap.
-        table.setdefault("quota", {"grow": 1.0})
     if tried:
         given = as_table(table.get("evaluation"))
-        stages = {name: given.get(name) is not False for name in ("screen", "blend", "doses")}
+        stages = {name: given.get(name) is not False for name in ("screen", "blend")}
         table["evaluation"] = given | stages
 
 

@@ -157,6 +157,10 @@ class Evaluation:
     blend: bool | None = None
     """Also try the learners pooled, with powers fitted on their held-out predictions."""
     doses: bool | None = None
-    """Also try the leading added rows at other weights. Unset, word edits and vectors are not."""
+    """Unless false, also try the leading rewrites, supplied rows or mined rows at other weights."""
+    curve: bool = True
+    """Refit on parts of the rows, to tell what more labels would add."""
+    check_pool: bool = True
+    """Set aside the unlabelled texts that are unlike the labelled rows."""
     mix: Literal["unlabelled", "labelled"] = "unlabelled"
     """Whose mix of classes new texts will have, if there are unlabelled ones and it differs."""

@@ -34,7 +34,7 @@ class Evidence:
 
 def added_sections(results: dict[str, Any], evidence: Evidence) -> list[dict[str, Any]]:
     """For each arm that adds rows: its funnel, and whatever there is to see of them."""
-    sections, classes = [], list(results["estimate"]["per_class"])
+    sections = []
     # Learners share a generator's rows, which are shown once.
     showing = {id(frame): name for name, frame in reversed(evidence.generated.items())}
     for arm in results["arms"]:
@@ -52,7 +52,7 @@ def added_sections(results: dict[str, Any], evidence: Evidence) -> list[dict[str
                 **totals,
                 "twins": list(map(sum, zip(*twins, strict=True))),
                 "rejected": sum((Counter(own["rejected"]) for own in funnel), Counter()),
-                "map": sample and _map(sample, classes),
+                "map": sample and _map(sample),
                 "texts": None if frame is None or frame.empty else _texts(frame, evidence),
             })  # fmt: skip
     return sections
@@ -84,7 +84,7 @@ def _texts(frame: pd.DataFrame, evidence: Evidence) -> dict[str, Any]:
     }
 
 
-def _map(sample: Sample, classes: list[str]) -> dict[str, Any] | None:
+def _map(sample: Sample) -> dict[str, Any] | None:
     """Real and added rows in two dimensions, by t-SNE on the classifier's own inputs."""
     from sklearn.manifold import TSNE
     from sklearn.metrics.pairwise import cosine_distances
@@ -107,7 +107,7 @@ def _map(sample: Sample, classes: list[str]) -> dict[str, Any] | None:
         points = charts.scatter(tsne.fit_transform(cosine_distances(vectors)))
     codes, colours = np.unique(sample.labels, return_inverse=True)
     return {
-        "classes": [classes[code] for code in codes],
+        "classes": codes.tolist(),
         "points": list(zip(points, colours.tolist(), sample.added.tolist(), strict=True)),
     }
 

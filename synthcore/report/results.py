@@ -1,195 +1,153 @@
-"""A comparison as the JSON values of results.json."""
+"""A run's results as typed values. Their JSON form is results.json."""
 
-import platform
-from contextlib import suppress
-from importlib.metadata import PackageNotFoundError, version
-from typing import Any
+from typing import Any, Literal
 
-from synthcore.contracts import Floats
-from synthcore.data.profile import profile
-from synthcore.experiment.arms import BLEND
-from synthcore.experiment.bootstrap import interval, resampled
-from synthcore.experiment.comparison import Comparison
-from synthcore.experiment.metrics import all_metrics, curves
-from synthcore.experiment.split import Split
-from synthcore.experiment.tasks import Experiment
-from synthcore.experiment.verdict import reach_verdict
-from synthcore.model.objectives import MACRO_F1, score
-from synthcore.recipe.efforts import next_step
-from synthcore.recipe.recipe import Recipe
-from synthcore.registry.catalog import catalog
+from attrs import asdict, frozen
 
-FORMAT = 1
-_LIBRARIES = (
-    "numpy",
-    "scipy",
-    "pandas",
-    "scikit-learn",
-    "imbalanced-learn",
-    "torch",
-    "transformers",
-)
-_FEW_SCORED = 10
-_DOUBTFUL = 15
-_SURE = 0.8
+from synthcore.experiment.learning_curve import LearningCurve
+from synthcore.experiment.scores import Scores
+from synthcore.experiment.verdict import Gain
+
+FORMAT = 2
 
 
-def gather_results(comparison: Comparison, experiment: Experiment) -> dict[str, Any]:
-    """Score every arm on the outer rows, and reach the verdict."""
-    split, recipe, session = experiment.split, experiment.recipe, experiment.session
-    kinds = {name: arm.kind for name, arm in experiment.arms.items() if name in comparison.fits}
-    labels, classes = split.labels[comparison.scored], split.data.classes
-    groups = [split.groups[i] for i in comparison.scored]
-    found = [comparison.selected, *comparison.predictions.values()]
-    found += comparison.before_offsets.values()
-    samples = {
-        objective: resampled(objective, labels, found, groups, session.context("intervals").rng)
-        for objective in {MACRO_F1, split.objective}
-    }
+@frozen(kw_only=True)
+class Verdict:
+    """Whether one subject's added rows helped."""
 
-    def measured(column: int, probabilities: Floats) -> dict[str, Any]:
-        return all_metrics(labels, probabilities, classes) | {
-            "macro_f1_interval": interval(samples[MACRO_F1][:, column]),
-            "score": score(split.objective, labels, probabilities),
-            "score_interval": interval(samples[split.objective][:, column]),
-        }
-
-    def verdict(kind: str) -> dict[str, Any]:
-        return reach_verdict(
-            kind, comparison, split, kind in kinds.values(), session.context("verdict").rng
-        )
-
-    arms = [
-        {
-            "name": arm,
-            "synthetic": kinds.get(arm) == "synthetic",
-            "mined": kinds.get(arm) == "mined",
-            "inner_score": comparison.inner_scores[arm],
-            **measured(column, probabilities),
-            "before_offsets": measured(
-                column + len(comparison.predictions), comparison.before_offsets[arm]
-            ),
-            **_training_facts(arm, comparison, experiment),
-        }
-        for column, (arm, probabilities) in enumerate(comparison.predictions.items(), start=1)
-    ]
-    data = profile(split.data)
-    results = {
-        "format": FORMAT,
-        "best": comparison.best,
-        "objective": split.objective.title,
-        **verdict("synthetic"),
-        "mining": verdict("mined") if any(arm["mined"] for arm in arms) else None,
-        "estimate": measured(0, comparison.selected)
-        | {"curves": curves(labels, comparison.selected, classes)},
-        "doubtful_labels": _doubtful_labels(comparison, split),
-        "arms": arms,
-        "data": {"name": split.data.table.name, **data},
-        "evaluation": {
-            "method": split.method,
-            "outer_folds": len(split.inner),
-            "inner_folds": len(next(iter(split.inner.values()))),
-            "scored_rows": len(labels),
-            "unlabelled_mix": _unlabelled_mix(comparison, split),
-            "seeds": max(map(len, comparison.pairs.values()), default=1),
-            "unverified_synthetic_rows": sum(row.parent is None for row in split.data.supplied),
-        },
-        "failures": comparison.failures,
-        "next_step": next_step(recipe.effort),
-        "versions": _versions(recipe),
-    }
-    return results | {"notes": data["notes"] + _notes(results, comparison, experiment)}
+    name: str
+    """"synthetic", "mined", or the name of a supplied set of rows."""
+    verdict: Literal["helped", "hurt", "no-detectable-gain"]
+    summary: str
+    comparison: Gain | None
 
 
-def _unlabelled_mix(comparison: Comparison, split: Split) -> dict[str, float] | None:
-    if comparison.ratios is None:
+@frozen(kw_only=True)
+class ThresholdRow:
+    """What flagging a class from one probability upward would give on the scored rows."""
+
+    threshold: float
+    precision: float | None
+    recall: float
+    flagged: float
+    """The share of all rows."""
+
+
+@frozen(kw_only=True)
+class Estimate(Scores):
+    """What to expect on new rows. Each fold is scored by its own choice of arm and rule."""
+
+    curves: dict[str, dict[str, list[list[float]]]]
+    thresholds: dict[str, list[ThresholdRow]]
+    """For the class of the objective, or else for the weakest classes."""
+    rule_thresholds: dict[str, float]
+    """The saved rule's threshold for each class that has one."""
+    objective_class: str | None
+    target_precision: float | None
+    target_met: bool | None
+    """Whether the inner rows show that precision with a margin, and the scored rows bear it out."""
+    precision: float | None
+    precision_interval: tuple[float, float] | None
+    recall: float | None
+    never_predicted: list[str]
+    """Classes with scored rows, to which no scored row was assigned."""
+
+
+@frozen(kw_only=True)
+class ArmResult(Scores):
+    """One arm on the outer rows."""
+
+    name: str
+    learner: str
+    synthetic: bool
+    mined: bool
+    inner_score: float
+    before_offsets: Scores
+    class_counts: dict[str, int]
+    funnel: dict[str, dict[str, Any]]
+    records: dict[str, Any]
+
+
+@frozen(kw_only=True)
+class Mistake:
+    """A scored row whose label the model firmly rejects. `row` counts from 0, in its file."""
+
+    row: int
+    text: str
+    label: str
+    predicted: str
+    probability: float
+
+
+@frozen(kw_only=True)
+class Protocol:
+    """How the rows were split and scored."""
+
+    method: Literal["holdout", "kfold", "test-file"]
+    by_time: bool
+    outer_folds: int
+    inner_folds: int
+    scored_rows: int
+    seeds: int
+    unscored_classes: list[str]
+    """They train and can be predicted, but no scored row has them."""
+    unknown_classes: list[str]
+    """Only the test file has them, so each of their rows counts as missed."""
+    chosen_rows: int
+    """Rows that a model picked for labelling. They only train."""
+    unlabelled_mix: dict[str, float] | None
+    unverified_synthetic_rows: int
+    test: dict[str, Any] | None
+
+
+@frozen(kw_only=True)
+class Results:
+    """Everything that a run found."""
+
+    best: str
+    """The arm that was saved."""
+    objective: str
+    tagged: bool
+    synthetic: Verdict
+    mining: Verdict | None
+    files: list[Verdict]
+    """For each supplied set of rows, the best first."""
+    estimate: Estimate
+    doubtful_labels: list[Mistake]
+    arms: list[ArmResult]
+    learning_curve: LearningCurve | None
+    more_labels: dict[int, float]
+    """What so many more real labels would probably add to the score."""
+    data: dict[str, Any]
+    evaluation: Protocol
+    failures: dict[str, str]
+    next_step: str | None
+    usage: dict[str, Any]
+    notes: list[str]
+    versions: dict[str, str]
+
+    @property
+    def best_arm(self) -> ArmResult:
+        return next(arm for arm in self.arms if arm.name == self.best)
+
+    def to_json(self) -> dict[str, Any]:
+        """The JSON values of results.json, where the verdict on synthetic rows is at the top."""
+        table: dict[str, Any] = _plain(asdict(self))
+        verdicts = [table["synthetic"], *filter(None, [table["mining"]]), *table["files"]]
+        for own in verdicts:
+            if gain := own["comparison"]:
+                gain["mined" if own is table["mining"] else "synthetic"] = gain.pop("arms")
+        del table["synthetic"]["name"]
+        return {"format": FORMAT, **table.pop("synthetic"), **table}
+
+
+def _plain(value: Any) -> Any:
+    """Components may record NumPy's types, and anything else as its text."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, float) and value - value != 0:
         return None
-    sizes = comparison.ratios * list(split.data.counts().values())
-    return dict(zip(split.data.classes, (sizes / sizes.sum()).tolist(), strict=True))
-
-
-def _training_facts(arm: str, comparison: Comparison, experiment: Experiment) -> dict[str, Any]:
-    tuning = comparison.tuning if arm == comparison.best else comparison.selections[0].tunings[arm]
-    log = comparison.fits[next(iter(tuning.powers))].log
-    own: dict[str, Any] = {"learner": arm, "funnel": {}, "records": {"powers": tuning.powers}}
-    if arm != BLEND:
-        learner = experiment.arms[arm].learner.name
-        own = {"learner": learner, "funnel": log.funnel, "records": log.records}
-    return {"class_counts": log.class_counts, **own}
-
-
-def shortfall_notes(name: str, funnel: dict[str, dict[str, Any]]) -> list[str]:
-    """A sentence on any part of a quota that was not met."""
-    short = {label: own for label, own in funnel.items() if own["shortfall"]}
-    if not short:
-        return []
-    reasons = sorted({reason for own in short.values() for reason in own["rejected"]})
-    listed = ", ".join(
-        f"{label!r} by {own['shortfall']:,}" for label, own in list(short.items())[:5]
-    )
-    more = f" and {len(short) - 5} more classes" * (len(short) > 5)
-    why = f"drafts were rejected as {', '.join(reasons)}" if reasons else "it made too few"
-    return [f"{name} fell short of its quota for {listed}{more}: {why}."]
-
-
-def _doubtful_labels(comparison: Comparison, split: Split) -> list[dict[str, Any]]:
-    """The scored rows that the model most firmly gives another class. `row` counts from 0."""
-    chances, scored, classes = comparison.selected, comparison.scored, split.data.classes
-    predicted, sureness = chances.argmax(axis=1), chances.max(axis=1)
-    doubted = (predicted != split.labels[scored]) & (sureness >= _SURE)
-    return [
-        {
-            "row": split.ids[scored[i]],
-            "text": split.texts[scored[i]][:400],
-            "label": classes[split.labels[scored[i]]],
-            "predicted": classes[predicted[i]],
-            "probability": float(sureness[i]),
-        }
-        for i in (-sureness * doubted).argsort(kind="stable")[: min(_DOUBTFUL, doubted.sum())]
-    ]
-
-
-def _notes(results: dict[str, Any], comparison: Comparison, experiment: Experiment) -> list[str]:
-    # Learners share a generator's rows, and so its shortfall.
-    funnels = {
-        arm.remedy: comparison.fits[name].log.funnel
-        for name, arm in experiment.arms.items()
-        if name in comparison.fits and arm.kind != "mined"
-    }
-    notes = [note for name, funnel in funnels.items() for note in shortfall_notes(name, funnel)]
-    notes += [
-        f"{name} failed, and was left out: {why}" for name, why in comparison.failures.items()
-    ]
-    if mix := results["evaluation"]["unlabelled_mix"]:
-        shares = ", ".join(f"{share:.0%} {name!r}" for name, share in list(mix.items())[:10])
-        notes.append(
-            f"The unlabelled texts have another mix of classes: about {shares}. The model is tuned "
-            "for that mix, which lowers its scores on rows with the labelled one. If new texts "
-            "will be like the labelled rows: --set evaluation.mix=labelled"
-        )
-    if count := results["evaluation"]["unverified_synthetic_rows"]:
-        notes.append(
-            f"{count:,} synthetic row(s) of the file stayed out of the comparison: they have no "
-            "single parent, or it cannot be verified (was the file sorted or filtered?)."
-        )
-    if count := comparison.fits[next(iter(comparison.tuning.powers))].log.left_out:
-        notes.append(f"Cleaning left {count:,} row(s) out of the saved model's training.")
-    if results["comparison"] and results["evaluation"]["seeds"] == 1:
-        notes.append(
-            "The interval does not cover seed variation, since each arm was trained once. "
-            "To include it: --set evaluation.seeds=3"
-        )
-    per_class = results["estimate"]["per_class"]
-    if few := [repr(name) for name, own in per_class.items() if own["support"] < _FEW_SCORED]:
-        notes.append(f"Figures for {', '.join(few[:10])} rest on fewer than {_FEW_SCORED} rows.")
-    return notes
-
-
-def _versions(recipe: Recipe) -> dict[str, str]:
-    used = {type(component) for _, component in recipe.components()}
-    plugins = sorted({entry.distribution for entry in catalog().entries if entry.cls in used})
-    versions = {"python": platform.python_version()}
-    for name in ("synthcore", *plugins, *_LIBRARIES):
-        with suppress(PackageNotFoundError):
-            versions[name] = version(name)
-    return versions
+    return value if value is None or isinstance(value, str | int | float) else str(value)

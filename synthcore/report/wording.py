@@ -2,6 +2,26 @@
 
 from typing import Any
 
+from synthcore.experiment.verdict import Gain
+
+_SUBJECTS = {"synthetic": "Synthetic data", "mined": "Model-labelled rows"}
+_VERBS = {"helped": "helped", "hurt": "hurt", "no-detectable-gain": "gave no detectable gain"}
+
+
+def describe_gain(name: str, gain: Gain | str, objective: str) -> str:
+    """A verdict in a sentence or two. In place of a gain, there may be the reason for none."""
+    subject = _SUBJECTS.get(name, f"The rows of {name}")
+    if isinstance(gain, str):
+        return f"{subject} gave no detectable gain: {gain}."
+    low, high = gain.interval
+    worth = ""
+    if gain.real_labels and gain.verdict == "helped":
+        worth = f" That is about as much as {gain.real_labels:,} more labelled rows."
+    return (
+        f"{subject} {_VERBS[gain.verdict]}: {gain.difference:+z.3f} {objective} beside the best "
+        f"model without any (95% interval {low:+.3f} to {high:+.3f}).{worth}"
+    )
+
 
 def describe_evaluation(results: dict[str, Any]) -> str:
     """Which rows the figures come from."""

@@ -20,7 +20,7 @@ _LEAN = {
     "remedies": ("offsets", "weights"),
     "generators": (),
     "augmenters": (),
-    "evaluation": {"folds": 3},
+    "evaluation": {"folds": 3, "curve": False},
 }
 
 
@@ -90,12 +90,13 @@ class TextClassifier(ClassifierMixin, TextEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """One row for each text, in the order of `classes_`, with the decision offsets applied."""
+        """One row for each text, in the order of `classes_`. They are calibrated."""
         check_is_fitted(self)
         return self.model_.predict_proba(text_frame(X))[:, self._order]
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest of `classes_` for each text."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        predicted: NDArray[Any] = self.classes_[likeliest]
+        """The one of `classes_` that the tuned decision rule picks for each text."""
+        check_is_fitted(self)
+        decided = self.model_.rule.decide(self.model_.predict_proba(text_frame(X)))
+        predicted: NDArray[Any] = self.classes_[decided[:, self._order].argmax(axis=1)]
         return predicted

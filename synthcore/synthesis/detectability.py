@@ -1,6 +1,7 @@
 """How easily synthetic rows are told from real ones of their class, and by what."""
 
 from collections import Counter
+from collections.abc import Sequence
 from math import sqrt
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from synthcore.contracts import Context, Examples, Rows
+from synthcore.contracts import Context, Examples, Floats, Rows
 from synthcore.data.copies import link_rows
 from synthcore.registry import build
 from synthcore.sampling import deal
@@ -35,32 +36,56 @@ def detectability(
         *keys[: len(real)],
         *("" if parent is None else split_key(rows.texts[parent]) for parent in own["parent"]),
     ]
-    clusters = link_rows(keys, families)
-    if min(len(set(clusters[: len(real)])), len(set(clusters[len(real) :]))) < _FEWEST:
+    groups = link_rows(keys, families)
+    if min(len(set(groups[: len(real)])), len(set(groups[len(real) :]))) < _FEWEST:
         return None
-    sides = np.repeat([0, 1], [len(real), len(own)])
-    folds = deal(sides.astype(str).tolist(), clusters, [1.0] * _FOLDS, context.seed)
-    encoder = build("encoder", "tfidf", use_labels=False)
-    vectors = encoder.fit(Rows(tuple(texts), ("",) * len(texts)), context).encode(texts, context)
-    areas = []
-    for fold in range(_FOLDS):
-        seen, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        if len(set(sides[held])) == len(set(sides[seen])) == 2:
-            weights = balancing_weights(sides[seen])
-            train = Examples(vectors[seen], sides[seen], weights, ("real", "synthetic"))
-            model = build("classifier", "linear").fit(train, None, context)
-            areas.append(
-                roc_auc_score(sides[held], model.predict_proba(vectors[held], context)[:, 1])
-            )
-    if not areas:
+    judge = Discriminator(real, texts[len(real) :], groups, context)
+    if judge.auc is None:
         return None
-    return {"auc": float(np.mean(areas)), "tokens": _telling_tokens(texts, clusters, len(real))}
+    return {"auc": judge.auc, "tokens": _telling_tokens(texts, groups, len(real))}
 
 
-def _telling_tokens(texts: list[str], clusters: list[str], real: int) -> list[dict[str, Any]]:
+class Discriminator:
+    """Cross-fitted classifiers that tell two sets of texts apart. `groups` stay in one fold."""
+
+    def __init__(
+        self, first: Sequence[str], second: Sequence[str], groups: Sequence[str], context: Context
+    ) -> None:
+        texts, sides = (*first, *second), np.repeat([0, 1], [len(first), len(second)])
+        folds = deal(sides.astype(str).tolist(), groups, [1.0] * _FOLDS, context.seed)
+        encoder = build("encoder", "tfidf", use_labels=False)
+        self._encoder, self._context = (
+            encoder.fit(Rows(texts, ("",) * len(texts)), context),
+            context,
+        )
+        vectors, areas, self._models = self._encoder.encode(texts, context), [], []
+        self.held_out = np.full(len(texts), 0.5)
+        """For each text, the probability that it is of the second set, by a fit without it."""
+        for fold in range(_FOLDS):
+            seen, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            if len(set(sides[held])) == len(set(sides[seen])) == 2:
+                weights = balancing_weights(sides[seen])
+                train = Examples(vectors[seen], sides[seen], weights, ("first", "second"))
+                self._models.append(
+                    model := build("classifier", "linear").fit(train, None, context)
+                )
+                self.held_out[held] = model.predict_proba(vectors[held], context)[:, 1]
+                areas.append(roc_auc_score(sides[held], self.held_out[held]))
+        self.auc = float(np.mean(areas)) if areas else None
+
+    def scores(self, texts: Sequence[str]) -> Floats:
+        """For other texts, the probability that each is of the second set."""
+        vectors = self._encoder.encode(texts, self._context)
+        found: Floats = np.mean(
+            [own.predict_proba(vectors, self._context)[:, 1] for own in self._models], 0
+        )
+        return found
+
+
+def _telling_tokens(texts: list[str], groups: list[str], real: int) -> list[dict[str, Any]]:
     """Tokens whose share of rows differs most, counting one row of each family on each side."""
     sides = [
-        list(dict(zip(clusters[part], texts[part], strict=True)).values())
+        list(dict(zip(groups[part], texts[part], strict=True)).values())
         for part in (slice(real), slice(real, None))
     ]
     counts = [Counter(token for text in side for token in set(tokens(text))) for side in sides]

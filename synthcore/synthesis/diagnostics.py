@@ -1,6 +1,7 @@
 """Summaries of generated rows: duplication, the published cut-offs, and score averages."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -15,7 +16,7 @@ from synthcore.text import exact_key
 CUT_OFFS = (1.0, 0.8, 0.75, 0.5)
 
 
-def duplication_counts(frame: pd.DataFrame) -> dict[str, int]:
+def duplication_counts(frame: pd.DataFrame | Mapping[str, list[Any]]) -> dict[str, int]:
     """Rows that have a twin anywhere, from their own parent, and from another parent.
 
     Every member of a group counts, and a row can count in both of the last two.

@@ -7,7 +7,6 @@ from math import ceil
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
@@ -42,14 +41,17 @@ class Synthesis:
 
         With `twins`, also how many of the drafts have an exact twin.
         """
-        fates, labels = self.frame["rejected_by"], self.frame["label"]
-        funnel = {
-            label: funnel_of(wanted, Counter(fates[labels == label]))
-            for label, wanted in self.quota.items()
-        }
+        fates: dict[str, Counter[str]] = {label: Counter() for label in self.quota}
+        offered: dict[str, dict[str, list[Any]]] = {k: {"text": [], "parent": []} for k in fates}
+        columns = (self.frame[name].tolist() for name in ("label", "rejected_by", "text", "parent"))
+        for stood, label, fate, text, parent in zip(self.offered, *columns, strict=True):
+            fates[label][fate] += 1
+            if stood:
+                offered[label]["text"].append(text)
+                offered[label]["parent"].append(parent)
+        funnel = {label: funnel_of(wanted, fates[label]) for label, wanted in self.quota.items()}
         for label in funnel if twins else ():
-            offered = self.frame[(labels == label) & np.array(self.offered, dtype=bool)]
-            funnel[label]["duplication"] = duplication_counts(offered)
+            funnel[label]["duplication"] = duplication_counts(offered[label])
         return funnel
 
 
@@ -114,6 +116,16 @@ def synthesize(
         }
     frame = pd.concat(rounds or [drafts_frame([], name)], ignore_index=True).rename_axis("id")
     return Synthesis(frame, quota, records, [not draft.rejected for draft in drafts])
+
+
+def review(
+    drafts: Sequence[Draft], origin: str, gate: Gate, filters: Sequence[Filter]
+) -> Synthesis:
+    """Pass rows that are already written through the gate. All of them count as wanted."""
+    frame = drafts_frame(drafts, origin)
+    gate.review(frame, filters)
+    wanted = dict(sorted(Counter(draft.label for draft in drafts).items()))
+    return Synthesis(frame, wanted, {}, [not draft.rejected for draft in drafts])
 
 
 def _generate(

@@ -4,12 +4,11 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from synthcore.builtin import logistic, ngrams
+from synthcore.builtin import ngrams
 from synthcore.builtin.linear import Linear
 from synthcore.builtin.smote import Smote
 from synthcore.builtin.tfidf import Tfidf
 from synthcore.contracts import Context, Examples, Rows
-from synthcore.model.objectives import MACRO_F1, apply_offsets
 from synthcore.text import exact_key
 
 TEXTS = ["Good good course!", "", "a", "not good, not bad", "很好 很好 😀", "x y"]
@@ -48,18 +47,36 @@ def test_a_vector_depends_on_its_own_text_alone_and_covers_unseen_words(monkeypa
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
 @pytest.mark.parametrize("classes", [2, 4])
-def test_linear_reaches_scikit_learns_optimum_with_weights(monkeypatch, form, classes):
-    monkeypatch.setattr(logistic, "_TOLERANCE", 1e-8)
+def test_linear_comes_within_its_tolerance_of_scikit_learns_optimum(form, classes):
     rng = np.random.default_rng(0)
     labels, weights = rng.integers(classes, size=200), rng.uniform(0.1, 1.9, 200)
     vectors = rng.normal(size=(200, 30)) + np.eye(30)[labels] + 2
     vectors[:, 7] = 0
     train = Examples(form(vectors), labels, weights, tuple("abcd"[:classes]))
-    ours = Linear(c=0.5).fit(train, None, Context()).predict_proba(form(vectors), Context())
+    ours = Linear(c=0.5).fit(train, None, Context())
+    found = ours.predict_proba(form(vectors), Context())
     # With two classes scikit-learn fits one weight vector where we fit two halves.
     theirs = LogisticRegression(C=1 if classes == 2 else 0.5, tol=1e-8, max_iter=5000)
     expected = theirs.fit(vectors, labels, weights).predict_proba(vectors)
-    assert np.abs(ours - expected).max() < 0.005
+
+    def loss(probabilities, squares):
+        return squares / 2 - 0.5 * weights @ np.log(probabilities[np.arange(200), labels])
+
+    best = loss(expected, np.sum(theirs.coef_**2) / (2 if classes == 2 else 1))
+    assert best * 0.9999 < loss(found, np.sum(ours.weights**2)) < best * 1.005
+    assert np.abs(found - expected).mean() < 0.01
+
+
+def test_linear_learns_each_tag_as_it_would_alone():
+    rng = np.random.default_rng(0)
+    tags = (rng.random((300, 3)) < [0.5, 0.2, 0.1]).astype(int)
+    vectors, weights = rng.normal(size=(300, 10)) + tags @ np.eye(3, 10), np.ones(300)
+    together = Linear().fit(Examples(vectors, tags, weights, tuple("abc")), None, Context())
+    for code, found in enumerate(together.predict_proba(vectors, Context()).T):
+        alone = Linear().fit(
+            Examples(vectors, tags[:, code], weights, ("no", "yes")), None, Context()
+        )
+        assert np.abs(found - alone.predict_proba(vectors, Context())[:, 1]).mean() < 0.015
 
 
 def test_smote_returns_only_new_vectors_between_rows_of_the_class():
@@ -67,15 +84,6 @@ def test_smote_returns_only_new_vectors_between_rows_of_the_class():
     new, labels = Smote().augment(vectors, np.array([0, 0, 0, 0, 1, 1, 2]), {1: 7, 2: 3}, Context())
     assert labels.tolist() == [1] * 7
     assert ((new > 5) & (new < 6)).all()
-
-
-def test_offsets_find_a_hidden_rare_class_and_leave_a_good_boundary_alone():
-    labels = np.array([0] * 90 + [1] * 10)
-    timid = np.where(labels, 0.3, 0.05)
-    timid = np.column_stack([1 - timid, timid])
-    prior = np.bincount(labels)
-    assert (apply_offsets(timid, MACRO_F1.tune(timid, labels, prior)).argmax(1) == labels).all()
-    assert not MACRO_F1.tune(np.eye(2)[labels] * 0.9 + 0.05, labels, prior).any()
 
 
 def test_tokens_mark_negation_and_keep_only_the_shape_of_particulars():

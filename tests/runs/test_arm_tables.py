@@ -1,14 +1,13 @@
-"""Grids of arms, doses and aimed quotas."""
+"""Grids of arms, and aimed quotas."""
 
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
-from attrs import field, frozen
+from attrs import frozen
 
 import synthcore
-from synthcore.builtin.linear import Linear
 from synthcore.contracts import Context, RecipeError, Rows, pick_parents
 from synthcore.synthesis.aiming import priorities
 
@@ -88,40 +87,6 @@ def test_set_reaches_components_inside_arms(rows):
 def test_a_wrong_table_is_refused(rows, table, message):
     with pytest.raises(RecipeError, match=message):
         run(rows, arms=[table])
-
-
-def test_lighter_doses_are_tried_for_the_leader_and_for_its_duplicates(rows):
-    @frozen(eq=False)
-    class Weighing:
-        takes = "vectors"
-        load = None
-        seen: list = field(factory=list)
-
-        def fit(self, train, validation, context):
-            self.seen.append(train)
-            return Linear().fit(train, validation, context)
-
-    classifier = Weighing()
-    done = run(
-        rows,
-        generators=["eda"],
-        augmenters=["smote"],
-        classifiers=[classifier],
-        evaluation=CHEAP | {"doses": True},
-    )
-    arms = by_name(done)
-    leader = max(("eda", "smote"), key=lambda name: arms[name]["inner_score"])
-    assert {name for name in arms if "," in name} == {
-        f"{name}, quarter {what}" for name in (leader, "duplicate") for what in ("amount", "weight")
-    }
-    counts = arms["duplicate, quarter amount"]["class_counts"]
-    assert counts["c"] == pytest.approx(counts["a"] * (1 / 4 + 3 / 16), abs=1)
-    ratios = set()
-    for train in classifier.seen[1:]:
-        own = train.weights[train.labels == 2]
-        ratios.add(round(own.min() / own.max(), 6))
-        assert train.weights.mean() == pytest.approx(1)
-    assert ratios == {1, 0.25}
 
 
 def test_parents_are_picked_in_proportion_to_their_priorities():

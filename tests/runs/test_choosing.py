@@ -1,35 +1,33 @@
 import numpy as np
 import pytest
 from scipy.special import softmax
-from synthcore.experiment.logs import FitLog
 
 from synthcore import Data, Recipe
 from synthcore.contracts import Context
 from synthcore.data.loading import load_dataset
-from synthcore.experiment.arms import Arm, Blend
-from synthcore.experiment.selection import choose
-from synthcore.experiment.split import make_design
-from synthcore.experiment.tasks import Outcome
+from synthcore.experiment.arms import Arm
+from synthcore.experiment.selection import InnerResults, select
+from synthcore.experiment.split import make_split
+from synthcore.experiment.tasks import Experiment, Fit
+from synthcore.experiment.trainer import FitLog
 from synthcore.session import Session
 
 
 def contest(make_rows, rare, skill, seed):
     """Two learners and their blend, against a third arm with this skill."""
     data = load_dataset(make_rows({"a": 2 * rare, "b": rare}), Data())
-    design = make_design(data, None, Recipe(evaluation={"method": "holdout"}))
-    arms = {Arm(name, None, None): own for name, own in {"a": 1, "b": 1, "third": skill}.items()}
-    rng, inner = np.random.default_rng(seed), {}
-    for fold in design.inner[0]:
-        truth = np.eye(2)[design.labels[design.rows_in([fold])]]
-        found = {
-            (arm, fold): softmax(own * truth + rng.normal(size=truth.shape), axis=1)
-            for arm, own in arms.items()
+    recipe, skills = Recipe(evaluation={"method": "holdout"}), {"a": 1, "b": 1, "third": skill}
+    split, rng, fits = make_split(data, None, recipe), np.random.default_rng(seed), {}
+    arms = {name: Arm(remedy=name, learner=None, action="none", quota=None) for name in skills}
+    for fold in split.inner[0]:
+        truth, log = split.truth[split.rows_in([fold])], FitLog({"a": 1, "b": 1}, 0, 0)
+        fits[fold] = {
+            name: Fit({fold: softmax(own * truth + rng.normal(size=truth.shape), axis=1)}, log)
+            for name, own in skills.items()
         }
-        inner[frozenset((0, fold))] = Outcome(found, dict.fromkeys(arms, FitLog({}, 0, 0)))
-    *members, third = arms
-    entrants = [*arms, blend := Blend(tuple(members))]
-    choice = choose(entrants, entrants, design, 0, inner, None, Session(0, Context().llm))
-    return choice.best.name, choice.scores[third] - choice.scores[blend]
+    experiment = Experiment(recipe, split, arms, Session(0, Context().llm))
+    inner = InnerResults(experiment, 0, fits, {"blend": ("a", "b")}, {}, [*arms, "blend"])
+    return select(inner).best, inner.merit("third") - inner.merit("blend")
 
 
 @pytest.mark.parametrize(("rare", "winner"), [(60, "blend"), (150, "third")])

@@ -5,7 +5,7 @@ from scipy.special import softmax
 from sklearn.metrics import f1_score
 
 import synthcore
-from synthcore.experiment.class_mix import class_ratios, remixed
+from synthcore.experiment.pool import class_ratios
 
 PLAIN = {"effort": "quick", "generators": [], "augmenters": [], "remedies": ["weights"]}
 
@@ -35,13 +35,6 @@ def test_the_same_mix_or_a_blind_classifier_changes_nothing(pool, skill):
 def test_no_class_passes_the_largest():
     shares = shares_found([200, 1700, 100], 2)
     assert shares[1] == pytest.approx(shares[0])
-
-
-def test_remixing_keeps_every_row_and_reaches_the_ratios():
-    labels = np.array([0, 1, 0, 0] * 50)
-    taken = remixed(labels, np.array([0.8, 2.0]))
-    assert set(taken) == set(range(200))
-    assert np.bincount(labels[taken]).tolist() == [150, 125]
 
 
 def overlapping(common, rare, seed):
@@ -76,3 +69,29 @@ def test_test_rows_play_no_part_in_the_mix(make_rows):
     )
     run = synthcore.run(rows, test=test, unlabelled=test, **PLAIN)
     assert run.results["evaluation"]["unlabelled_mix"] is None
+
+
+def test_a_pool_from_another_domain_does_no_harm_and_is_named(make_rows):
+    rows, new = (make_rows({"a": 300, "b": 30}, 0.3, seed) for seed in (0, 1))
+    foreign = make_rows({"x": 400}, 1, vocabulary=400)
+    alone, beside = (
+        synthcore.run(rows, unlabelled=pool, effort="quick", evaluation={"seeds": 1})
+        for pool in (None, foreign[["text"]])
+    )
+    assert any("unlike the labelled rows" in note for note in beside.results["notes"])
+    assert beside.results["evaluation"]["unlabelled_mix"] is None
+    flagged = [(run.model.predict(new).prediction == "b").mean() for run in (alone, beside)]
+    assert flagged[1] == pytest.approx(flagged[0], abs=0.02)
+
+
+def test_only_the_foreign_part_of_a_pool_is_set_aside(make_rows):
+    alike, foreign = make_rows({"a": 150, "b": 150}, 0.5, 1), make_rows({"x": 300}, 1, 2, 400)
+    run = synthcore.run(
+        make_rows({"a": 200, "b": 30}, 0.5),
+        unlabelled=pd.concat([alike, foreign])[["text"]],
+        effort="quick",
+        generator="mine",
+        evaluation={"seeds": 1, "folds": 3},
+    )
+    assert len(run.synthetic) > 50
+    assert run.synthetic.text.isin(foreign.text).mean() < 0.02

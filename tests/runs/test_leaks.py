@@ -78,19 +78,37 @@ def test_nothing_sees_a_held_out_row_a_copy_of_one_or_its_group(make_rows, metho
             }
 
 
-def test_an_encoder_learns_from_training_rows_only(make_rows):
-    fitted_on = []
+@pytest.mark.parametrize("method", ["holdout", "kfold", "test-file"])
+def test_each_fit_of_an_encoder_sees_no_row_that_it_then_predicts(make_rows, method):
+    fits = []
+
+    @frozen(eq=False)
+    class Watched:
+        seen: set
+        fitted: object
+        later: set = field(factory=set)
+
+        def encode(self, texts, context):
+            # The training rows are encoded in one call, and each held-out fold in another.
+            if not self.seen.issuperset(texts):
+                self.later.update(texts)
+            return self.fitted.encode(texts, context)
 
     class Watching:
         load = None
 
         def fit(self, rows, context):
-            fitted_on.extend(rows.texts)
-            return Tfidf().fit(rows, context)
+            fits.append(Watched(set(rows.texts), Tfidf().fit(rows, context)))
+            return fits[-1]
 
-    train, test = make_rows({"a": 40, "b": 15}), make_rows({"a": 10, "b": 10}, seed=1)
-    synthcore.run(train, test=test, effort="quick", encoder=Watching, generator="eda")
-    assert set(fitted_on) == set(train.text)
+    rows, test = make_rows({"a": 40, "b": 15}), make_rows({"a": 10, "b": 10}, seed=1)
+    choices = {"test": test} if method == "test-file" else {"evaluation": {"method": method}}
+    synthcore.run(rows, effort="quick", encoder=Watching, generators=[], **choices)
+    predicting = [fit for fit in fits if fit.later]
+    assert len(fits) - len(predicting) == (method != "test-file"), (
+        "only the final fit holds none out"
+    )
+    assert not any(fit.seen & (fit.later | set(test.text)) for fit in predicting)
 
 
 @pytest.mark.parametrize("form", ["plain", "repeated", "balanced", "balanced and sorted"])
@@ -113,10 +131,18 @@ def test_random_labels_score_at_chance(make_rows, tmp_path, form):
         assert unverified > 150 if form.endswith("sorted") else unverified == 0
 
 
-def test_the_same_file_without_its_lineage_would_leak(make_rows):
-    stripped = synthcore.balance(make_rows({"a": 240, "b": 80}, signal=0))[["text", "label"]]
-    run = synthcore.run(stripped, effort="quick", generators=[], remedies=["weights"])
-    assert run.results["estimate"]["macro_f1"] > 0.7
+@pytest.mark.parametrize("form", ["retweeted", "numbered", "balanced and cut"])
+def test_near_copies_of_rows_with_random_labels_score_at_chance(make_rows, form):
+    frame = make_rows({"a": 120, "b": 60}, signal=0)
+    copies = {
+        "retweeted": lambda: [frame, frame.assign(text="RT @user: " + frame.text)],
+        "numbered": lambda: [frame.assign(text=f"Ticket {n}: " + frame.text) for n in (17, 204, 9)],
+        "balanced and cut": lambda: [synthcore.balance(frame)[["text", "label"]]],
+    }
+    run = synthcore.run(
+        pd.concat(copies[form]()), effort="quick", generators=[], remedies=["weights"]
+    )
+    assert run.results["estimate"]["macro_f1"] < 0.6
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_a_damaged_model_is_refused(saved, tmp_path, name):
 
 
 def test_a_model_from_a_newer_format_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "model.json").write_text(json.dumps({"format": 2}))
+    (tmp_path / "model.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(DataError, match="Upgrade"):
         synthcore.load(tmp_path)
 

@@ -1,78 +1,166 @@
+"""Calibrated probabilities, and the decision rules that are tuned on them."""
+
 import numpy as np
 import pytest
+from attrs import frozen
 from scipy.special import softmax
 from sklearn import metrics
 
 import synthcore
+from synthcore.builtin.linear import Linear
 from synthcore.contracts import SynthcoreError
-from synthcore.model.objectives import MACRO_F1, apply_offsets, make_objective, score
+from synthcore.model.calibration import calibration_error, fit_calibration
+from synthcore.model.decision import ClassRule
+from synthcore.model.objectives import MACRO_F1, HeldOut, make_objective
+from synthcore.model.targets import Classes
+
+PLAIN = {"effort": "quick", "generators": [], "remedies": ["untouched", "weights"]}
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_weighted_scores_equal_scikit_learns(seed):
-    rng = np.random.default_rng(seed)
-    labels, weights = rng.choice(2, 300, p=[0.8, 0.2]), rng.integers(0, 3, 300)
-    chance = np.clip(rng.normal(0.35 + 0.3 * labels, 0.15), 0.01, 0.99).round(2)
-    chances, predicted = np.column_stack([1 - chance, chance]), chance > 0.5
-    precision, recall, _ = metrics.precision_recall_curve(labels, chance, sample_weight=weights)
-    expected = {
-        "macro-f1": metrics.f1_score(labels, predicted, average="macro", sample_weight=weights),
-        "balanced-accuracy": metrics.balanced_accuracy_score(
-            labels, predicted, sample_weight=weights
-        ),
-        "f1:B": metrics.f1_score(labels, predicted, sample_weight=weights),
-        "recall:b@0.8": recall[precision >= 0.8].max(),
-    }
-    for name, value in expected.items():
-        weighted = make_objective(name, ["a", "b"]).weighted(labels, chances, np.arange(300))
-        assert weighted(weights[:, None] * 1.0).item() == pytest.approx(value)
-    objective = make_objective("recall:b@0.8", ["a", "b"])
-    decided = apply_offsets(chances, objective.tune(chances, labels, np.bincount(labels))).argmax(
-        axis=1
+def draw(rng, rows, shares, skill=1.0, sureness=1.0):
+    """True classes, and the logits of a classifier that knows nothing of their shares."""
+    truth = np.eye(len(shares), dtype=bool)[rng.choice(len(shares), rows, p=shares)]
+    return truth, sureness * (skill * truth + rng.normal(0, 0.7, truth.shape))
+
+
+def tuned(objective, truth, logits):
+    """A function from logits to probabilities, and what was tuned for the objective."""
+    target, ones = Classes(tuple("abc"[: truth.shape[1]])), np.ones(len(truth))
+    shares = truth.mean(axis=0).clip(1e-3)
+    calibration = fit_calibration(target, logits, truth, ones, shares)
+
+    def probabilities(own):
+        return softmax(calibration.apply(own), axis=1)
+
+    return probabilities, objective.tune(
+        target, HeldOut(probabilities(logits), truth, ones, ones, shares)
     )
-    assert metrics.precision_score(labels, decided) >= 0.8
-    assert metrics.recall_score(labels, decided) == score(objective, labels, chances)
 
 
-@pytest.mark.parametrize("sureness", [1, 0.3, 0.1])
-def test_offsets_suit_a_hesitant_classifier_as_well_as_a_sure_one(sureness):
+def test_scores_equal_scikit_learns():
     rng = np.random.default_rng(0)
-    labels = rng.choice(3, 2_000, p=[0.8, 0.1, 0.1])
-    logits = np.eye(3)[labels] + rng.normal(0, 0.7, (2_000, 3))
-    chances = softmax(sureness * logits, axis=1)
-    tuned = apply_offsets(chances, MACRO_F1.tune(chances, labels, np.bincount(labels)))
-    ideal = max(score(MACRO_F1, labels, logits + np.array([n / 20, 0, 0])) for n in range(40))
-    assert score(MACRO_F1, labels, tuned) > ideal - 0.025
+    truth, logits = draw(rng, 300, [0.8, 0.2])
+    labels, predicted = truth.argmax(1), logits.argmax(1)
+    expected = {
+        "macro-f1": metrics.f1_score(labels, predicted, average="macro"),
+        "balanced-accuracy": metrics.balanced_accuracy_score(labels, predicted),
+        "f1:B": metrics.f1_score(labels, predicted),
+        "recall:b@0.3": metrics.recall_score(labels, predicted),
+        "recall:b@0.9": 0,
+    }
+    decided = np.eye(2, dtype=bool)[predicted]
+    found = {name: make_objective(name, ["a", "b"]).score(truth, decided) for name in expected}
+    assert found == pytest.approx(expected)
 
 
-def test_offsets_reach_as_far_when_rare_rows_are_repeated_to_an_even_mix():
-    rng, labels = np.random.default_rng(0), np.repeat([0, 1], 500)
-    margins = rng.normal(2 * labels - 1, 1) - 3
-    chances = softmax(np.column_stack([0 * margins, margins]), axis=1)
-    assert MACRO_F1.tune(chances, labels, np.array([500, 25]))[1] == pytest.approx(3, abs=0.4)
+@pytest.mark.parametrize("sureness", [10, 1, 0.1])
+def test_probabilities_and_offsets_suit_a_sure_classifier_and_a_hesitant_one(sureness):
+    rng, shares = np.random.default_rng(0), [0.8, 0.1, 0.1]
+    probabilities, found = tuned(MACRO_F1, *draw(rng, 2_000, shares, sureness=sureness))
+    truth, logits = draw(rng, 20_000, shares, sureness=sureness)
+    assert calibration_error(probabilities(logits)[:, 1], truth[:, 1]) < 0.015
+    rules = (ClassRule(np.array([n / 20, 0, 0])) for n in range(40))
+    ideal = max(MACRO_F1.score(truth, own.decide(softmax(logits / sureness, 1))) for own in rules)
+    assert MACRO_F1.score(truth, found.rule.decide(probabilities(logits))) > ideal - 0.01
 
 
-def test_the_objective_moves_the_saved_models_boundary(make_rows):
-    train, test = (make_rows({"a": 900, "b": 100}, 0.15, seed) for seed in (0, 1))
+def test_a_few_rows_that_happen_to_be_separable_do_not_make_the_model_certain():
+    truth = np.eye(2, dtype=bool)[[0] * 12 + [1] * 3]
+    probabilities, _ = tuned(MACRO_F1, truth, truth * 1.0)
+    assert probabilities(truth * 1.0).max() < 0.995
+
+
+@pytest.mark.parametrize(
+    ("rows", "skill", "least_met"), [(200, 1, 0), (400, 2, 0), (2_000, 2.5, 40)]
+)
+def test_a_precision_that_the_rows_support_holds_on_new_rows(rows, skill, least_met):
+    rng, objective = np.random.default_rng(0), make_objective("recall:b@0.9", ["a", "b"])
+    truth, logits = draw(rng, 30_000, [0.85, 0.15], skill)
+    met, missed = 0, 0
+    for _ in range(40):
+        probabilities, found = tuned(objective, *draw(rng, rows, [0.85, 0.15], skill))
+        if found.precision_floor >= 0.9:
+            met += 1
+            missed += truth[found.rule.decide(probabilities(logits))[:, 1], 1].mean() < 0.9
+    assert met >= least_met
+    assert missed <= 4
+
+
+def test_the_saved_rule_is_the_one_that_is_scored(make_rows):
+    train, test = (make_rows({"a": 900, "b": 200}, 0.25, seed) for seed in (0, 1))
 
     def rare_class(objective):
-        run = synthcore.run(
-            train,
-            test=test,
-            effort="quick",
-            objective=objective,
-            generators=[],
-            remedies=["untouched", "weights"],
+        run = synthcore.run(train, test=test, objective=objective, **PLAIN)
+        predicted, estimate = run.model.predict(test), run.results["estimate"]
+        precision, recall, *_ = metrics.precision_recall_fscore_support(
+            test.label, predicted.prediction, pos_label="b", average="binary"
         )
-        precision = metrics.precision_score(
-            test.label, run.model.predict(test).prediction, pos_label="b"
+        assert (precision, recall) == tuple(
+            map(estimate["per_class"]["b"].get, ["precision", "recall"])
         )
-        assert precision == run.results["estimate"]["per_class"]["b"]["precision"]
-        return run.results["estimate"]["per_class"]["b"]
+        assert predicted.p_b.mean() == pytest.approx(200 / 1100, abs=0.03)
+        assert estimate["pr_auc"] == estimate["per_class"]["b"]["pr_auc"]
+        return estimate, precision, recall
 
-    eager, careful = rare_class("balanced-accuracy"), rare_class("recall:b@0.95")
-    assert careful["precision"] > max(0.85, eager["precision"])
-    assert careful["recall"] < eager["recall"]
+    _, eager_precision, eager_recall = rare_class("balanced-accuracy")
+    estimate, precision, recall = rare_class("recall:b@0.9")
+    assert (estimate["target_met"], estimate["score"]) == (True, recall)
+    assert (estimate["precision"], estimate["recall"]) == (precision, recall)
+    assert precision > max(0.9, eager_precision)
+    assert recall < eager_recall
+
+
+def test_a_precision_is_not_met_if_the_rows_are_too_few_or_the_test_rows_have_another_mix(
+    make_rows,
+):
+    few = synthcore.run(make_rows({"a": 100, "b": 12}, 0.6), objective="recall:b@0.9", **PLAIN)
+    assert few.results["estimate"]["target_met"] is False
+    assert few.results["estimate"]["recall"] > 0.3
+    train, test = make_rows({"a": 400, "b": 200}, 0.1), make_rows({"a": 940, "b": 60}, 0.1, 1)
+    shifted = synthcore.run(train, test=test, objective="recall:b@0.5", **PLAIN).results["estimate"]
+    assert (shifted["target_met"], shifted["score"]) == (False, 0)
+
+
+def test_five_rare_rows_give_a_model_that_predicts_them(make_rows):
+    run = synthcore.run(make_rows({"a": 200, "b": 5}, 0.3), effort="quick")
+    new = make_rows({"a": 400, "b": 100}, 0.3, 1)
+    assert (run.model.predict(new).prediction[new.label == "b"] == "b").mean() > 0.1
+
+
+def test_offsets_carry_over_between_fits_whose_logits_shift_and_stretch(make_rows):
+    @frozen
+    class Unsteady:
+        takes, needs_validation, load = "vectors", True, None
+
+        def fit(self, train, validation, context):
+            return Shifted(
+                Linear().fit(train, None, context),
+                context.rng.uniform(-3, 3, 2),
+                context.rng.uniform(0.05, 1),
+            )
+
+    @frozen
+    class Shifted:
+        fitted: object
+        bias: object
+        scale: float
+
+        def predict_proba(self, inputs, context):
+            logits = np.log(self.fitted.predict_proba(inputs, context))
+            return softmax(self.scale * logits + self.bias, axis=1)
+
+    train, test = (make_rows({"a": 600, "b": 150}, 0.3, seed) for seed in (0, 1))
+    choices = PLAIN | {"remedies": ["weights"], "test": test}
+    steady, unsteady = (synthcore.run(train, classifier=c, **choices) for c in ("linear", Unsteady))
+    assert unsteady.arms.macro_f1.item() > steady.arms.macro_f1.item() - 0.04
+    assert unsteady.model.predict(test).p_b.mean() == pytest.approx(0.2, abs=0.06)
+
+
+def test_c_is_chosen_on_inner_rows_unless_it_is_set(make_rows):
+    rows = make_rows({"a": 80, "b": 30})
+    assert synthcore.run(rows, **PLAIN).model.pipeline.learner.classifier.c in (1, 4, 16)
+    run = synthcore.run(rows, settings={"linear.c": 2}, **PLAIN)
+    assert run.model.pipeline.learner.classifier.c == 2
 
 
 @pytest.mark.parametrize("objective", ["f1", "recall:b", "recall:b@90", "f1:c"])

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from attrs import asdict
 from sklearn import metrics
 
 import synthcore
-from synthcore.contracts import DataError, Draft, PluginError, pick_parents
-from synthcore.experiment.bootstrap import resampled
-from synthcore.experiment.metrics import all_metrics
+from synthcore.contracts import Draft, PluginError, pick_parents
+from synthcore.experiment.scores import Predictions, ScoredRows
 from synthcore.model.objectives import MACRO_F1
 
 PLAIN = {"effort": "quick", "generators": [], "remedies": ["weights"]}
@@ -45,7 +45,9 @@ def test_real_rows_help_and_mislabelled_rows_hurt(make_rows, source, verdict):
 
     generator = drawing_on(rows({source: 400}, 2).text.tolist())
     train, test = rows({"a": 300, "b": 15}, 0), rows({"a": 400, "b": 200}, 1)
-    run = synthcore.run(train, test=test, effort="quick", generator=generator, filters=[])
+    run = synthcore.run(
+        train, test=test, effort="quick", generator=generator, filters=[], quota="balance"
+    )
     assert (run.verdict, run.best == "source") == (verdict, verdict == "helped")
     assert run.results["comparison"]["seeds"] == 3
 
@@ -69,15 +71,6 @@ def test_small_data_is_cross_validated_and_the_model_is_refitted_on_all_of_it(ma
     assert results["arms"][0]["class_counts"] == {"a": 80, "b": 20}
 
 
-def test_a_class_too_small_to_split_or_unknown_to_training_is_named(make_rows):
-    with pytest.raises(DataError, match="'rare' has 2"):
-        synthcore.run(make_rows({"a": 40, "rare": 2}), **PLAIN)
-    with pytest.raises(DataError, match="label 'new'"):
-        synthcore.run(
-            make_rows({"a": 9, "b": 9}), test=make_rows({"a": 3, "new": 3}, seed=1), **PLAIN
-        )
-
-
 def test_a_classifier_that_breaks_its_contract_is_named(make_rows):
     class Lopsided:
         takes, load = "text", None
@@ -95,12 +88,14 @@ def test_a_classifier_that_breaks_its_contract_is_named(make_rows):
 def test_metrics_equal_scikit_learns():
     rng = np.random.default_rng(0)
     labels, chances = rng.choice(3, 200, p=[0.7, 0.2, 0.1]), rng.dirichlet([1, 1, 1], 200)
-    found, predicted = all_metrics(labels, chances, "abc"), chances.argmax(1)
+    chances, predicted, one_hot = chances.round(1), chances.argmax(1), np.eye(3, dtype=bool)
+    rows = ScoredRows(one_hot[labels], [str(i) for i in range(200)], "abc", False)
+    found = asdict(rows.scores(MACRO_F1, [Predictions(chances, one_hot[predicted])], rng)[0])
     expected = {
         "macro_f1": metrics.f1_score(labels, predicted, average="macro"),
         "balanced_accuracy": metrics.balanced_accuracy_score(labels, predicted),
         "accuracy": metrics.accuracy_score(labels, predicted),
-        "roc_auc": metrics.roc_auc_score(labels, chances, multi_class="ovr"),
+        "roc_auc": metrics.roc_auc_score(one_hot[labels], chances),
         "pr_auc": metrics.average_precision_score(np.eye(3)[labels], chances),
     }
     assert {name: found[name] for name in expected} == pytest.approx(expected)
@@ -120,9 +115,9 @@ def test_the_bootstrap_has_the_true_spread_and_copies_do_not_narrow_it():
 
     truth = np.std([metrics.f1_score(*sample(), average="macro") for _ in range(200)])
     labels, predicted = (np.tile(values, 4) for values in sample())
-    samples = resampled(
-        MACRO_F1, labels, [np.eye(2)[predicted]], [str(i % 300) for i in range(1200)], rng
-    )
+    one_hot = np.eye(2, dtype=bool)
+    rows = ScoredRows(one_hot[labels], [str(i % 300) for i in range(1200)], "ab", False)
+    samples = rows.resampled(MACRO_F1, [one_hot[predicted]], rng)
     assert samples.std() == pytest.approx(truth, rel=0.2)
     assert samples.mean() == pytest.approx(
         metrics.f1_score(labels, predicted, average="macro"), abs=0.005
@@ -154,7 +149,7 @@ def test_a_claim_from_one_lucky_seed_is_checked_with_more(make_rows):
     frame = make_rows({"a": 100, "b": 20})
     test = make_rows({"a": 50, "b": 50}, seed=1)
     truth = dict(zip([*frame.text, *test.text], [*frame.label, *test.label], strict=True))
-    choices = {"test": test, "classifier": Moody, "generator": "eda"}
+    choices = {"test": test, "classifier": Moody, "generator": "eda", "seed": 0}
     assert synthcore.run(frame, evaluation={"seeds": 1}, **choices).verdict == "helped"
     results = synthcore.run(frame, **choices).results
-    assert (results["verdict"], results["comparison"]["seeds"]) == ("no-detectable-gain", 3)
+    assert (results["verdict"], results["comparison"]["seeds"]) == ("no-detectable-gain", 2)

@@ -49,6 +49,8 @@ class Judges:
         # With fewer different texts, some judge would never have seen the class.
         sizes = Counter(label for label, _ in set(zip(rows.labels, keys, strict=True)))
         self._known = {label for label, size in sizes.items() if size > 1}
+        if rows.tagged:  # Sets of tags are too many, and too alike, to be told apart as classes.
+            self._known = set()
         if len(self._known) < 2:
             return
         codes = self._codes(rows.labels)

@@ -1,0 +1,98 @@
+"""The unlabelled texts: which of them are like the labelled rows, and their mix of classes."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+
+from synthcore.contracts import Floats, Ints
+from synthcore.data.copies import copies_among
+from synthcore.experiment.split import Split
+from synthcore.sampling import stable_sample
+from synthcore.session import Session
+from synthcore.synthesis.detectability import Discriminator
+
+_COMPARED_TEXTS = 1_500
+_FEWEST_COMPARED = 30
+_FEWEST_IN_CLASS = 10
+_USUAL = 0.95
+"""A text is unlike the rows if it looks more foreign than this share of those of every class."""
+_SOME_UNLIKE, _MOSTLY_UNLIKE = 0.25, 0.7
+_FEWEST_TEXTS, _MOST_TEXTS = 200, 2_000
+_RESAMPLES = 50
+_SURE = 9.0
+"""The squared shift must be this many times its noise: three standard errors."""
+_LEAST_RATIO = 0.2
+
+
+def usable_pool(
+    texts: Sequence[str], split: Split, session: Session, check: bool
+) -> tuple[tuple[str, ...], list[str]]:
+    """The texts that a run may use, and a note if it sets many aside.
+
+    Copies of labelled rows never stay. With `check`, nor do texts from another domain: a model
+    takes them for its rare classes, and would be tuned for them and mine them.
+    """
+    pool = tuple(compress(texts, ~copies_among(texts, split.texts)))
+    rows = split.data.rows
+    if not check or min(len(pool), len(rows)) < _FEWEST_COMPARED:
+        return pool, []
+    label_of = dict(zip(rows.texts, rows.labels, strict=True))
+    ours, theirs = (stable_sample(own, _COMPARED_TEXTS, session.seed) for own in (label_of, pool))
+    groups = dict(zip(rows.texts, split.groups, strict=False))
+    judge = Discriminator(
+        ours, theirs, [*map(groups.__getitem__, ours), *theirs], session.context()
+    )
+    own_scores, labels = judge.held_out[: len(ours)], np.array([label_of[text] for text in ours])
+    # Another mix of classes also sets the pool apart, but leaves it like the rows of some class.
+    by_class = [own_scores[labels == label] for label in set(labels)]
+    limit = max(
+        np.quantile(own, _USUAL) for own in [own_scores, *by_class] if len(own) >= _FEWEST_IN_CLASS
+    )
+    unlike = float(np.mean(judge.held_out[len(ours) :] > limit))
+    if unlike < _SOME_UNLIKE:
+        return pool, []
+    kept = () if unlike > _MOSTLY_UNLIKE else tuple(compress(pool, judge.scores(pool) <= limit))
+    return kept, [
+        f"About {unlike:.0%} of the unlabelled texts are unlike the labelled rows, so "
+        f"{'those were not' if kept else 'none of them was'} used. If new texts will be like them, "
+        "the scores here do not apply: label some. To use them anyway: "
+        "--set evaluation.check_pool=false"
+    ]
+
+
+def pool_sample(session: Session) -> tuple[str, ...]:
+    """Enough of the unlabelled texts to show their mix of classes, or none if they are too few."""
+    texts = session.unlabelled if len(session.unlabelled) >= _FEWEST_TEXTS else ()
+    return tuple(stable_sample(texts, _MOST_TEXTS, session.seed))
+
+
+def class_ratios(
+    held_out: Floats, labels: Ints, surveyed: Floats, rng: np.random.Generator
+) -> "Floats | None":
+    """Each class's share of the surveyed texts over its share of the rows, if they surely differ.
+
+    The mean probabilities of any texts are those of each class, mixed by its share, so the shares
+    can be solved for however poor the classifier. A poor one only makes them noisy.
+    """
+    by_class = [held_out[labels == code] for code in range(held_out.shape[1])]
+    if min(map(len, by_class)) < 2:
+        return None
+
+    def solve(classes: list[Floats], texts: Floats) -> Floats:
+        means = np.column_stack([own.mean(axis=0) for own in classes])
+        solved: Floats = np.linalg.lstsq(means, texts.mean(axis=0))[0]
+        return solved
+
+    def redrawn(rows: Floats) -> Floats:
+        return rows[rng.integers(len(rows), size=len(rows))]
+
+    shares, labelled = solve(by_class, surveyed), np.bincount(labels) / len(labels)
+    others = [solve([*map(redrawn, by_class)], redrawn(surveyed)) for _ in range(_RESAMPLES)]
+    if np.sum((shares - labelled) ** 2) <= _SURE * np.var(others, axis=0).sum():
+        return None
+    shares = np.maximum(shares, _LEAST_RATIO * labelled)
+    # Texts of another kind altogether look like rare ones, so no class may pass the largest.
+    shares = np.minimum(shares, shares[labelled.argmax()])
+    ratios: Floats = shares / shares.sum() / labelled
+    return ratios

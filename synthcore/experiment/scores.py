@@ -1,0 +1,207 @@
+"""Scores of predictions, and their intervals by the paired bootstrap."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from attrs import frozen
+from scipy import sparse
+
+from synthcore.contracts import Bools, Floats
+from synthcore.model.calibration import calibration_error
+from synthcore.model.objectives import Objective
+
+_DRAWS_AT_ONCE = 1_000_000
+_CURVE_POINTS = 60
+
+
+@frozen(eq=False)
+class Predictions:
+    """A row for each text and a column for each class: its probability, and whether it is said."""
+
+    probabilities: Floats
+    decided: Bools
+
+    @classmethod
+    def joined(cls, parts: Sequence["Predictions"], classes: int) -> "Predictions":
+        """The parts in order, widened to this many classes with ones that are never predicted."""
+        widths = (0, 0), (0, classes - parts[0].decided.shape[1])
+        return cls(
+            np.pad(np.vstack([part.probabilities for part in parts]), widths),
+            np.pad(np.vstack([part.decided for part in parts]), widths),
+        )
+
+
+@frozen
+class ClassScores:
+    """One class against the rest. A score that its rows cannot give is None."""
+
+    precision: float
+    recall: float | None
+    f1: float
+    roc_auc: float | None
+    pr_auc: float | None
+    calibration_error: float
+    support: int
+    predicted: int
+
+
+@frozen(kw_only=True)
+class Scores:
+    """Every metric. The AUCs are means over classes; with two classes, they are the rarer one's."""
+
+    score: float
+    """The objective's."""
+    score_interval: tuple[float, float]
+    macro_f1: float
+    macro_f1_interval: tuple[float, float]
+    micro_f1: float
+    balanced_accuracy: float | None
+    accuracy: float
+    """With tags, the share of texts that got exactly theirs."""
+    roc_auc: float | None
+    pr_auc: float | None
+    per_class: dict[str, ClassScores]
+    confusion: list[list[int]]
+    """Rows are true classes and columns predicted ones. With tags, it is empty."""
+
+
+@frozen(eq=False)
+class ScoredRows:
+    """Real rows on which predictions are judged."""
+
+    truth: Bools
+    groups: Sequence[str]
+    classes: Sequence[str]
+    tagged: bool
+
+    def resampled(
+        self,
+        objective: Objective,
+        decisions: Sequence[Bools],
+        rng: np.random.Generator,
+        resamples: int = 2_000,
+    ) -> Floats:
+        """The score of each set of decisions (columns) on the same resamples (rows).
+
+        Whole groups are drawn, since copies and rows of one group are not independent evidence.
+        """
+        _, member = np.unique(np.array(self.groups, dtype=object), return_inverse=True)
+        rows, classes = self.truth.shape
+        grouping = sparse.csr_matrix((np.ones(rows), (np.arange(rows), member)))
+        tallies = [
+            sparse.csr_matrix(np.hstack([self.truth & own, self.truth, own])).T @ grouping
+            for own in decisions
+        ]
+        count, batch, scores = grouping.shape[1], max(1, _DRAWS_AT_ONCE // rows), []
+        for start in range(0, resamples, batch):
+            size = min(batch, resamples - start)
+            drawn = rng.integers(count, size=(size, count)) * size + np.arange(size)[:, None]
+            weights = np.bincount(drawn.ravel(), minlength=count * size).reshape(count, size) * 1.0
+            counts = ((tally @ weights).reshape(3, classes, size) for tally in tallies)
+            scores.append(np.column_stack([objective.of_counts(*own) for own in counts]))
+        return np.vstack(scores)
+
+    def gain(
+        self, objective: Objective, pairs: Sequence[tuple[Bools, Bools]], rng: np.random.Generator
+    ) -> tuple[float, tuple[float, float]]:
+        """How far the first of each pair leads the second on average, with a 95% interval.
+
+        There is a pair for each seed. Seeds are resampled too, to cover the luck of training.
+        """
+        scores = self.resampled(objective, [one for pair in pairs for one in pair], rng)
+        gains = scores[:, 0::2] - scores[:, 1::2]
+        drawn = np.take_along_axis(gains, rng.integers(len(pairs), size=gains.shape), axis=1)
+        leads = [objective.score(self.truth, a) - objective.score(self.truth, b) for a, b in pairs]
+        return float(np.mean(leads)), interval(drawn.mean(axis=1))
+
+    def scores(
+        self, objective: Objective, predictions: Sequence[Predictions], rng: np.random.Generator
+    ) -> list[Scores]:
+        """Every metric of each set of predictions."""
+        macro, decisions = Objective(ignored=objective.ignored), [p.decided for p in predictions]
+        samples = {
+            own: self.resampled(own, decisions, rng) for own in dict.fromkeys([macro, objective])
+        }
+        return [
+            self._scores(own, objective, samples[objective][:, i], samples[macro][:, i])
+            for i, own in enumerate(predictions)
+        ]
+
+    def _scores(
+        self, found: Predictions, objective: Objective, own: Floats, macro: Floats
+    ) -> Scores:
+        truth, decided = self.truth, found.decided
+        per_class = {
+            name: _class_scores(truth[:, code], found.probabilities[:, code], decided[:, code])
+            for code, name in enumerate(self.classes)
+        }
+        ranked = [own for own in per_class.values() if own.roc_auc is not None]
+        if len(ranked) == 2 and not self.tagged:
+            ranked = [min(ranked, key=lambda own: own.support)]
+        confusion = sparse.csr_matrix(truth, dtype=int).T @ sparse.csr_matrix(decided, dtype=int)
+        return Scores(
+            score=objective.score(truth, decided),
+            score_interval=interval(own),
+            macro_f1=Objective(ignored=objective.ignored).score(truth, decided),
+            macro_f1_interval=interval(macro),
+            micro_f1=float(2 * (truth & decided).sum() / max(truth.sum() + decided.sum(), 1)),
+            balanced_accuracy=_mean([own.recall for own in per_class.values()]),
+            accuracy=float((truth == decided).all(axis=1).mean()),
+            roc_auc=_mean([own.roc_auc for own in ranked]),
+            pr_auc=_mean([own.pr_auc for own in ranked]),
+            per_class=per_class,
+            confusion=[] if self.tagged else confusion.toarray().tolist(),
+        )
+
+
+def interval(samples: Floats) -> tuple[float, float]:
+    """The central 95%."""
+    low, high = np.quantile(samples, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def curves(truth: Bools, probabilities: Floats) -> dict[str, list[list[float]]]:
+    """One class's ROC and precision-recall curves, as a few [x, y] points."""
+    from sklearn.metrics import precision_recall_curve, roc_curve
+
+    false_rate, true_rate, _ = roc_curve(truth, probabilities)
+    precision, recall, _ = precision_recall_curve(truth, probabilities)
+    return {
+        "roc": _thinned(false_rate, true_rate),
+        "precision_recall": _thinned(recall[-2::-1], precision[-2::-1]),
+    }
+
+
+def _class_scores(truth: Bools, probabilities: Floats, decided: Bools) -> ClassScores:
+    hits, true, said = int((truth & decided).sum()), int(truth.sum()), int(decided.sum())
+    roc_auc = pr_auc = None
+    if 0 < true < len(truth):
+        # scikit-learn's own functions would take minutes over hundreds of classes and many arms.
+        own, others = np.sort(probabilities[truth]), np.sort(probabilities[~truth])
+        below, up_to = np.searchsorted(others, own), np.searchsorted(others, own, side="right")
+        roc_auc = float((below + up_to).mean() / 2 / len(others))
+        found = true - np.searchsorted(own, own)
+        pr_auc = float((found / (found + len(others) - below)).mean())
+    return ClassScores(
+        precision=hits / max(said, 1),
+        recall=hits / true if true else None,
+        f1=2 * hits / max(true + said, 1),
+        roc_auc=roc_auc,
+        pr_auc=pr_auc,
+        calibration_error=calibration_error(probabilities, truth),
+        support=true,
+        predicted=said,
+    )
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else None
+
+
+def _thinned(x: Floats, y: Floats) -> list[list[float]]:
+    """Points at even distances along the curve."""
+    along = np.cumsum(np.abs(np.diff(x, prepend=x[0])) + np.abs(np.diff(y, prepend=y[0])))
+    picked = np.unique(np.searchsorted(along, np.linspace(0, along[-1], _CURVE_POINTS)))
+    points: list[list[float]] = np.column_stack([x, y])[picked].round(3).tolist()
+    return points

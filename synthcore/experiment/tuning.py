@@ -1,0 +1,113 @@
+"""Fitting an arm's blend powers, calibration and decision rule to held-out predictions."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from attrs import frozen
+
+from synthcore.contracts import Bools, Floats, Ints
+from synthcore.experiment.scores import Predictions
+from synthcore.experiment.split import Split
+from synthcore.experiment.tasks import Fit
+from synthcore.model.blend import fit_powers
+from synthcore.model.calibration import Calibration, fit_calibration
+from synthcore.model.decision import ClassRule, Rule, TagRule
+from synthcore.model.objectives import HeldOut, Objective
+from synthcore.model.targets import Target
+
+
+@frozen(eq=False)
+class Tuning:
+    """All that turns the fits of an arm's members into predictions."""
+
+    target: Target
+    powers: dict[str, float]
+    calibration: Calibration
+    rule: Rule | None
+    """None leaves the decision to the classifier."""
+    merit: float
+    """The smoothed score on the rows that tuned it."""
+    precision_floor: float | None
+
+    def parts(self, fits: Mapping[str, Fit]) -> tuple[list[float], Calibration, Rule]:
+        """The powers, calibration and rule of the model that these fits make."""
+        own = [fits[name].standardisation for name in self.powers]
+        powers = [power * one.scale for power, one in zip(self.powers.values(), own, strict=True)]
+        shift = np.tensordot(list(self.powers.values()), [one.bias for one in own], 1)
+        calibration = Calibration(self.calibration.scale, self.calibration.apply(shift))
+        return powers, calibration, self.rule or _undoing(calibration, self.target)
+
+    def predict(self, fits: Mapping[str, Fit], fold: int, *, tuned: bool = True) -> Predictions:
+        """The predictions for a held-out fold; if not `tuned`, with the classifier's decisions."""
+        powers, calibration, rule = self.parts(fits)
+        members = [self.target.logits(fits[name].probabilities[fold]) for name in self.powers]
+        probabilities = self.target.link(calibration.apply(np.tensordot(powers, members, 1)))
+        rule = rule if tuned else _undoing(calibration, self.target)
+        return Predictions(probabilities, rule.decide(probabilities))
+
+
+def tune(
+    split: Split,
+    members: Sequence[str],
+    fits: Mapping[int, Mapping[str, Fit]],
+    *,
+    ratios: "Floats | None" = None,
+    tuned: bool = True,
+    objective: Objective | None = None,
+) -> Tuning:
+    """Tune an arm on the held-out folds that `fits` has, by fold and then by arm.
+
+    `ratios` weigh the classes, for new texts that have another mix than these rows.
+    """
+    target, rows = split.target, split.rows_in(list(fits))
+    truth, shares = split.truth[rows, : len(target.names)], split.shares
+    weights = np.ones(len(rows))
+    if ratios is not None:
+        weights, shares = truth @ ratios, shares * ratios / (shares @ ratios)
+    logits = [
+        np.vstack([own[name].logits(fold, target) for fold, own in fits.items()])
+        for name in members
+    ]
+    # A class that a fit never saw gets no probability from it, which says nothing of calibration.
+    known = np.concatenate([
+        ~split.truth[split.rows_in([fold]), : len(target.names)][:, own[members[0]].unseen].any(1)
+        for fold, own in fits.items()
+    ])  # fmt: skip
+    known |= not known.any()
+    powers = [1.0]
+    if len(members) > 1:
+        powers = fit_powers(target, [own[known] for own in logits], truth[known])
+    pooled = np.tensordot(powers, logits, 1)
+    calibration = fit_calibration(target, pooled[known], truth[known], weights[known], shares)
+    probabilities, objective = target.link(calibration.apply(pooled)), objective or split.objective
+    held_out = HeldOut(probabilities, truth, weights, _evidence(split, rows), shares)
+    found = objective.tune(target, held_out)
+    merit = found.merit
+    if not tuned:
+        merit = objective.score(truth, _untuned_decisions(split, members[0], fits))
+    return Tuning(
+        target,
+        {name: power for name, power in zip(members, powers, strict=True) if power},
+        calibration,
+        found.rule if tuned else None,
+        merit,
+        found.precision_floor,
+    )
+
+
+def _evidence(split: Split, rows: Ints) -> Floats:
+    groups = [split.groups[i] for i in rows]
+    sizes = Counter(groups)
+    return 1 / np.array([sizes[group] for group in groups])
+
+
+def _untuned_decisions(split: Split, name: str, fits: Mapping[int, Mapping[str, Fit]]) -> Bools:
+    found = np.vstack([own[name].probabilities[fold] for fold, own in fits.items()])
+    unchanged = Calibration(1.0, np.zeros(found.shape[1]))
+    return _undoing(unchanged, split.target).decide(found)
+
+
+def _undoing(calibration: Calibration, target: Target) -> Rule:
+    """The rule that decides as the classifier would have, before this calibration."""
+    return TagRule(target.link(calibration.bias)) if target.tagged else ClassRule(-calibration.bias)

@@ -1,0 +1,75 @@
+"""Turning a classifier's scores into probabilities that hold on new rows.
+
+The method is temperature scaling with a bias for each class. Priors on its few parameters keep it
+safe where held-out rows are few.
+"""
+
+import numpy as np
+from attrs import frozen
+from scipy.optimize import minimize
+
+from synthcore.contracts import Bools, Floats
+from synthcore.model.targets import Target
+
+_BIAS_SPREAD = 0.5
+"""The prior standard deviation of a class's bias, beyond what the class's share explains."""
+_SHIFT_SPREAD = 3.0
+
+
+@frozen(eq=False)
+class Calibration:
+    """Maps logits to `scale * logits + bias`."""
+
+    scale: float
+    bias: Floats
+
+    def apply(self, logits: Floats) -> Floats:
+        calibrated: Floats = self.scale * logits + self.bias
+        return calibrated
+
+
+def fit_calibration(
+    target: Target, logits: Floats, truth: Bools, weights: Floats, shares: Floats
+) -> Calibration:
+    """The likeliest calibration, given weighted held-out rows and each class's expected share."""
+    base = target.logits(shares)
+    # What the classifier's average output leaves to be explained. The fit starts with that gone.
+    centre = weights @ logits / weights.sum() if len(logits) else 0 * base
+    centred, rows = logits - centre, max(float(weights.sum()), 1.0)
+
+    def calibration(x: Floats) -> Calibration:
+        scale = float(np.exp(x[0]))
+        return Calibration(scale, (1 + x[1]) * base + x[2] + (x[3] - scale) * centre + x[4:])
+
+    spreads = np.array([1.0, _SHIFT_SPREAD, 10.0, _SHIFT_SPREAD, *[_BIAS_SPREAD] * len(base)])
+
+    def loss(x: Floats) -> tuple[float, Floats]:
+        losses, probabilities = target.log_loss(calibration(x).apply(logits), truth)
+        errors = (probabilities - truth) * weights[:, None]
+        by_class = errors.sum(axis=0)
+        shared = np.exp(x[0]) * np.vdot(errors, centred), by_class @ base, by_class.sum()
+        slopes = np.concatenate([shared, [by_class @ centre], by_class]) + x / spreads**2
+        return (weights @ losses + np.sum((x / spreads) ** 2) / 2) / rows, slopes / rows
+
+    bounds = [(-5.0, 5.0)] + [(None, None)] * (len(spreads) - 1)
+    found = minimize(loss, 0 * spreads, jac=True, bounds=bounds, options={"ftol": 1e-6})
+    return calibration(found.x)
+
+
+def standardise(logits: Floats, target: Target) -> Calibration:
+    """The map that gives these logits a mean of 0 and a spread of 1, using no label.
+
+    A network's logits shift and stretch from one fit to the next. Once standardised on its own
+    validation rows, each fit can use the calibration and the rule that other fits gave.
+    """
+    centred = logits - logits.mean(axis=0)
+    if not target.tagged:
+        centred -= centred.mean(axis=1, keepdims=True)
+    scale = 1 / max(float(centred.std()), 1e-3)
+    return Calibration(scale, -scale * logits.mean(axis=0))
+
+
+def calibration_error(probabilities: Floats, truth: Bools, bins: int = 10) -> float:
+    """One class's expected calibration error, over bins of equal width."""
+    places = np.minimum((probabilities * bins).astype(int), bins - 1)
+    return float(np.abs(np.bincount(places, probabilities - truth)).sum() / max(len(truth), 1))

@@ -1,0 +1,287 @@
+"""Building a run's results from its comparison."""
+
+import platform
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from attrs import asdict
+
+from synthcore.contracts import Bools, Floats
+from synthcore.data.dataset import Dataset
+from synthcore.data.profile import profile
+from synthcore.experiment.comparison import Comparison
+from synthcore.experiment.scores import Predictions, ScoredRows, Scores, curves
+from synthcore.experiment.selection import source_subject
+from synthcore.experiment.tasks import Experiment
+from synthcore.experiment.verdict import measure_gain
+from synthcore.model.decision import Rule
+from synthcore.model.objectives import wilson_bound
+from synthcore.recipe.recipe import Recipe
+from synthcore.registry.catalog import catalog
+from synthcore.report.notes import run_notes
+from synthcore.report.results import (
+    ArmResult,
+    Estimate,
+    Mistake,
+    Protocol,
+    Results,
+    ThresholdRow,
+    Verdict,
+)
+from synthcore.report.wording import describe_gain
+
+_LIBRARIES = (
+    "numpy",
+    "scipy",
+    "pandas",
+    "scikit-learn",
+    "imbalanced-learn",
+    "torch",
+    "transformers",
+)
+_MISTAKES = 15
+_SURE = 0.8
+_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+_CLASSES_WITH_THRESHOLDS = 3
+_MORE_LABELS = (100, 500)
+
+
+def gather_results(
+    comparison: Comparison,
+    experiment: Experiment,
+    test: Dataset | None,
+    *,
+    usage: dict[str, Any],
+    notes: Sequence[str],
+    next_step: str | None,
+) -> Results:
+    """Score every arm on the outer rows, and reach the verdicts. `notes` come after the data's."""
+    split, names = experiment.split, list(comparison.arms)
+    found = [comparison.selected, *comparison.predictions.values()]
+    found += comparison.before_offsets.values()
+    rng = experiment.session.context("intervals").rng
+    selected, *scores = comparison.scored.scores(split.outer_objective, found, rng)
+    estimate = _estimate(selected, comparison, experiment)
+    kinds = {arm.kind for arm in comparison.arms.values()}
+    files = [
+        _verdict(name, source_subject(name), True, comparison, experiment)
+        for name, rows in split.supplied.items()
+        if rows.gated
+    ]
+    synthetic = _verdict("synthetic", "synthetic", "synthetic" in kinds, comparison, experiment)
+    protocol, data, curve = (
+        _protocol(comparison, experiment, test),
+        profile(split.data),
+        comparison.curve,
+    )
+    # Under a precision objective, the curve is of that class's F1.
+    level = (
+        estimate.per_class[estimate.objective_class or ""].f1
+        if split.objective.precision
+        else estimate.score
+    )
+    positions = comparison.positions.tolist()
+    return Results(
+        best=comparison.best,
+        objective=split.objective.title,
+        tagged=split.target.tagged,
+        synthetic=synthetic,
+        mining=_verdict("mined", "mined", True, comparison, experiment)
+        if "mined" in kinds
+        else None,
+        files=sorted(files, key=lambda own: -own.comparison.difference if own.comparison else 1),
+        estimate=estimate,
+        doubtful_labels=worst_mistakes(
+            comparison.scored,
+            comparison.selected,
+            [split.texts[i] for i in positions],
+            [split.ids[i] for i in positions],
+        ),
+        arms=[
+            _arm_result(name, scores[i], scores[i + len(names)], comparison)
+            for i, name in enumerate(names)
+        ],
+        learning_curve=curve,
+        more_labels={n: curve.gain_from(n, len(split.data.rows), level) for n in _MORE_LABELS}
+        if curve
+        else {},
+        data={"name": split.data.table.name, **data},
+        evaluation=protocol,
+        failures=comparison.failures,
+        next_step=next_step,
+        usage=usage,
+        notes=[*data["notes"], *notes, *run_notes(comparison, experiment, protocol, estimate)],
+        versions=_versions(experiment.recipe),
+    )
+
+
+def worst_mistakes(
+    rows: ScoredRows,
+    found: Predictions,
+    texts: Sequence[str],
+    ids: Sequence[int],
+    least: float = _SURE,
+) -> list[Mistake]:
+    """The wrongly decided rows of which the model is surest, down to the probability `least`."""
+    wrong = found.decided != rows.truth
+    chances = np.where(found.decided, found.probabilities, (1 - found.probabilities) * rows.tagged)
+    sureness = (chances * wrong).max(axis=1)
+
+    def named(flags: Bools) -> str:
+        return "|".join(compress(rows.classes, flags))
+
+    return [
+        Mistake(
+            row=ids[i],
+            text=texts[i][:400],
+            label=named(rows.truth[i]),
+            predicted=named(found.decided[i]),
+            probability=float(sureness[i]),
+        )
+        for i in np.argsort(-sureness, kind="stable")[:_MISTAKES]
+        if wrong[i].any() and sureness[i] >= least
+    ]
+
+
+def threshold_table(
+    truth: Bools, probabilities: Floats, chosen: float | None
+) -> list[ThresholdRow]:
+    """One class at round thresholds and at the chosen one."""
+    rows = []
+    for threshold in sorted({*_THRESHOLDS, *([] if chosen is None else [chosen])}):
+        flagged = probabilities >= threshold
+        hits = int((flagged & truth).sum())
+        rows.append(
+            ThresholdRow(
+                threshold=threshold,
+                precision=hits / int(flagged.sum()) if flagged.any() else None,
+                recall=hits / max(int(truth.sum()), 1),
+                flagged=float(flagged.mean()),
+            )
+        )
+    return rows
+
+
+def make_estimate(
+    scores: Scores,
+    rows: ScoredRows,
+    found: Predictions,
+    rule: Rule,
+    known: int,
+    objective_code: int | None,
+    precision: float | None,
+    supported: bool = True,
+) -> Estimate:
+    """A model's scores with its curves and thresholds. It knows the first `known` classes.
+
+    `supported` says whether the rows that set its threshold showed the wanted `precision`.
+    """
+    per_class, truth = scores.per_class, rows.truth
+    codes = {n: i for i, n in enumerate(rows.classes[:known]) if per_class[n].roc_auc is not None}
+    name = None if objective_code is None else rows.classes[objective_code]
+    weakest = sorted(codes, key=lambda own: (own != name, per_class[own].f1))
+    shown = weakest[: 1 if name or (known == 2 and not rows.tagged) else _CLASSES_WITH_THRESHOLDS]
+    cuts = {own: rule.threshold(code) for code, own in enumerate(rows.classes[:known])}
+    own = per_class[name] if name else None
+    bounds = None
+    if own and own.predicted:
+        low, high = (float(wilson_bound(own.precision, own.predicted, z)) for z in (-1.96, 1.96))
+        bounds = low, high
+    return Estimate(
+        **asdict(scores, recurse=False),
+        curves={n: curves(truth[:, i], found.probabilities[:, i]) for n, i in codes.items()},
+        thresholds={
+            n: threshold_table(truth[:, codes[n]], found.probabilities[:, codes[n]], cuts[n])
+            for n in shown
+        },
+        rule_thresholds={n: cut for n, cut in cuts.items() if cut is not None},
+        objective_class=name,
+        target_precision=precision,
+        target_met=supported and own.precision >= precision if own and precision else None,
+        precision=own.precision if own else None,
+        precision_interval=bounds,
+        recall=own.recall if own else None,
+        never_predicted=[n for n in codes if not per_class[n].predicted],
+    )
+
+
+def _estimate(scores: Scores, comparison: Comparison, experiment: Experiment) -> Estimate:
+    split, tuning = experiment.split, comparison.tunings[comparison.best]
+    precision = split.objective.precision
+    return make_estimate(
+        scores,
+        comparison.scored,
+        comparison.selected,
+        tuning.parts(comparison.fits)[2],
+        len(split.target.names),
+        split.objective.code,
+        precision,
+        supported=(tuning.precision_floor or 0) >= (precision or 0),
+    )
+
+
+def _verdict(
+    name: str, subject: str, tried: bool, comparison: Comparison, experiment: Experiment
+) -> Verdict:
+    found = measure_gain(subject, comparison, experiment) if tried else "none were tried"
+    gain = None if isinstance(found, str) else found
+    return Verdict(
+        name=name,
+        verdict=gain.verdict if gain else "no-detectable-gain",
+        summary=describe_gain(name, found, experiment.split.objective.title),
+        comparison=gain,
+    )
+
+
+def _arm_result(name: str, scores: Scores, before: Scores, comparison: Comparison) -> ArmResult:
+    arm, blended = comparison.arms[name], name not in comparison.fits
+    log = comparison.fits[arm.name].log
+    return ArmResult(
+        **asdict(scores, recurse=False),
+        name=name,
+        learner="blend" if blended else arm.learner.name,
+        synthetic=arm.kind == "synthetic",
+        mined=arm.kind == "mined",
+        inner_score=max(comparison.inner_scores[name], 0.0),
+        before_offsets=before,
+        class_counts=log.class_counts,
+        funnel={} if blended else log.funnel,
+        records={"powers": comparison.tunings[name].powers} if blended else log.records,
+    )
+
+
+def _protocol(comparison: Comparison, experiment: Experiment, test: Dataset | None) -> Protocol:
+    split, mix = experiment.split, None
+    if comparison.ratios is not None:
+        shares = comparison.ratios * split.shares
+        mix = dict(zip(split.target.names, (shares / shares.sum()).tolist(), strict=True))
+    written = [row for row in split.data.supplied if not row.model_labelled]
+    judged = split.supplied["supplied"].rows if "supplied" in split.supplied else ()
+    return Protocol(
+        method=split.method,
+        by_time=bool(split.data.times),
+        outer_folds=len(split.inner),
+        inner_folds=len(next(iter(split.inner.values()))),
+        scored_rows=len(comparison.positions),
+        seeds=max((len(own.decisions) for own in comparison.finalists.values()), default=1),
+        unscored_classes=list(compress(split.target.names, ~comparison.scored.truth.any(axis=0))),
+        unknown_classes=list(split.classes[len(split.target.names) :]),
+        chosen_rows=int((~split.fair).sum()),
+        unlabelled_mix=mix,
+        unverified_synthetic_rows=len(written) - len(judged),
+        test=None if test is None else {**test.column_facts(), "skipped": test.skipped},
+    )
+
+
+def _versions(recipe: Recipe) -> dict[str, str]:
+    used = {type(component) for _, component in recipe.components()}
+    plugins = sorted({entry.distribution for entry in catalog().entries if entry.cls in used})
+    versions = {"python": platform.python_version()}
+    for name in ("synthcore", *plugins, *_LIBRARIES):
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions

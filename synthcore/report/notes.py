@@ -1,0 +1,95 @@
+"""Notes on what a run could not do as asked, or did on its own account."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from synthcore.contracts import traits
+from synthcore.experiment.comparison import Comparison
+from synthcore.experiment.supplied import THREE_WAYS
+from synthcore.experiment.tasks import Experiment
+from synthcore.report.results import Estimate, Protocol
+
+_FEW_SCORED = 10
+_LISTED = 10
+
+
+def listed(names: Sequence[str]) -> str:
+    """Some names in quotes, with a count of those that would be too many to read."""
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(map(repr, names[:_LISTED])) + more
+
+
+def shortfall_notes(name: str, funnel: dict[str, dict[str, Any]]) -> list[str]:
+    """A sentence on any part of a quota that was not met."""
+    short = {label: own for label, own in funnel.items() if own["shortfall"]}
+    if not short:
+        return []
+    reasons = sorted({reason for own in short.values() for reason in own["rejected"]})
+    first = ", ".join(
+        f"{label!r} by {own['shortfall']:,}" for label, own in list(short.items())[:5]
+    )
+    more = f" and {len(short) - 5} more classes" * (len(short) > 5)
+    why = f"drafts were rejected as {', '.join(reasons)}" if reasons else "it made too few"
+    return [f"{name} fell short of its quota for {first}{more}: {why}."]
+
+
+def run_notes(
+    comparison: Comparison, experiment: Experiment, protocol: Protocol, estimate: Estimate
+) -> list[str]:
+    """Every note on the comparison, once."""
+    notes = [*_arm_notes(comparison, experiment), *_row_notes(protocol, estimate)]
+    return list(dict.fromkeys(notes))
+
+
+def _arm_notes(comparison: Comparison, experiment: Experiment) -> Iterator[str]:
+    for name, arm in comparison.arms.items():
+        if name in comparison.fits and arm.reweights is None:
+            log = comparison.fits[name].log
+            if arm.kind != "mined" and not arm.source and not traits(arm.component).own_quota:
+                yield from shortfall_notes(arm.remedy, log.funnel)
+            if note := log.records.get("note"):
+                yield str(note)
+            yield from (f"{arm.remedy}: {own}" for own in log.records.get("give_aways", ()))
+    for name, why in comparison.failures.items():
+        yield f"{name} failed, and was left out: {why}"
+    for name, rows in experiment.split.supplied.items():
+        if rows.kind == "mined":
+            yield (
+                f"{len(rows.rows):,} model-labelled row(s) of the file train the model, and are "
+                "never scored on. Once a person has checked their labels, pass --confirmed."
+            )
+        elif rows.unsourced:
+            yield (
+                f"{rows.unsourced:,} row(s) of {name} have no known source, so only the test rows "
+                "can judge them, and test rows never choose the model. To let the model use them, "
+                "give them a `parent` column or, if they were written without the real rows, "
+                "pass --independent."
+            )
+    if count := comparison.fits[comparison.arms[comparison.best].name].log.left_out:
+        yield f"Cleaning left {count:,} row(s) out of the saved model's training."
+
+
+def _row_notes(protocol: Protocol, estimate: Estimate) -> Iterator[str]:
+    if mix := protocol.unlabelled_mix:
+        shares = ", ".join(f"{share:.0%} {name!r}" for name, share in list(mix.items())[:_LISTED])
+        yield (
+            f"The unlabelled texts have another mix of classes: about {shares}. The model is tuned "
+            "for that mix, which lowers its scores on rows with the labelled one. If new texts "
+            "will be like the labelled rows: --set evaluation.mix=labelled"
+        )
+    if count := protocol.unverified_synthetic_rows:
+        yield (
+            f"{count:,} synthetic row(s) of the file stayed out of the comparison, since their "
+            f"sources are unknown or cannot be verified (was the file sorted?). {THREE_WAYS}"
+        )
+    if count := protocol.chosen_rows:
+        yield (
+            f"{count:,} row(s) were picked for labelling by a model. They train it, but are no "
+            "fair sample, so the scores come from the other rows."
+        )
+    if names := protocol.unscored_classes:
+        yield f"Trained on, but with no row to score: {listed(names)}."
+    if names := protocol.unknown_classes:
+        yield f"Only the test file has {listed(names)}; all such rows count as missed."
+    if few := [name for name, own in estimate.per_class.items() if 0 < own.support < _FEW_SCORED]:
+        yield f"Figures for {listed(few)} rest on fewer than {_FEW_SCORED} rows."

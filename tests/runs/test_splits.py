@@ -1,0 +1,102 @@
+"""Times, long tails, and rows that a model picked or labelled."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from attrs import field, frozen
+
+import synthcore
+from synthcore.contracts import DataError
+
+PLAIN = {"effort": "quick", "generators": [], "remedies": ["weights"]}
+
+
+@frozen(eq=False)
+class Recording:
+    """`fits` has the texts that each fit trained on, and those that it predicted."""
+
+    takes, load = "text", None
+    fits: list = field(factory=list)
+
+    def fit(self, train, validation, context):
+        self.fits.append((train.inputs, [], len(train.classes)))
+        return self
+
+    def predict_proba(self, texts, context):
+        _, predicted, classes = self.fits[-1]
+        predicted.extend(texts)
+        return np.full((len(texts), classes), 1 / classes)
+
+
+def test_with_times_every_fit_predicts_later_rows_and_the_latest_are_scored(make_rows):
+    rows = make_rows({"a": 140, "b": 60})
+    rows["sent"] = pd.date_range("2024-01-01", periods=200)[
+        np.random.default_rng(0).permutation(200)
+    ]
+    rows.loc[rows.sent.nlargest(4).index, "label"] = "new"
+    sent, classifier = rows.set_index("text").sent, Recording()
+    results = synthcore.run(rows, time="sent", classifier=classifier, **PLAIN).results
+    held_out = [(sent[[*seen]], sent[later]) for seen, later, _ in classifier.fits if later]
+    assert all(seen.max() < later.min() for seen, later in held_out)
+    assert set(held_out[-1][1]) == set(rows.sent.nlargest(40))
+    assert (
+        results["evaluation"]["by_time"],
+        results["estimate"]["per_class"]["new"]["recall"],
+    ) == (True, 0)
+    assert results["arms"][0]["class_counts"] == rows.label.value_counts().to_dict()
+
+
+def test_tiny_classes_train_and_are_predicted_and_named_as_unscored(make_rows):
+    rows = make_rows({"a": 40, "b": 20, "pair": 2, "single": 1}, 1, vocabulary=6)
+    run = synthcore.run(rows, effort="quick")
+    assert run.results["evaluation"]["unscored_classes"] == ["pair", "single"]
+    assert run.results["estimate"]["macro_f1"] > 0.95
+    new = make_rows({"pair": 10, "single": 10}, 1, 1, vocabulary=6)
+    assert (run.model.predict(new).prediction == new.label).mean() > 0.7
+
+
+def test_a_class_that_only_the_test_file_has_counts_as_missed(make_rows):
+    test = make_rows({"a": 10, "b": 10, "new": 5}, 1, 1)
+    run = synthcore.run(make_rows({"a": 30, "b": 20}, 1), test=test, **PLAIN)
+    estimate = run.results["estimate"]
+    assert (estimate["per_class"]["new"]["f1"], estimate["accuracy"]) == (0, 0.8)
+    assert estimate["macro_f1"] < 2 / 3
+    assert (run.results["evaluation"]["unknown_classes"], run.model.classes) == (
+        ["new"],
+        ["a", "b"],
+    )
+    with pytest.raises(DataError, match="none that a training row has"):
+        synthcore.run(make_rows({"a": 9, "b": 9}), test=make_rows({"x": 3, "y": 3}), **PLAIN)
+
+
+def test_rows_that_a_model_picked_train_and_are_never_held_out(make_rows):
+    rows = make_rows({"a": 80, "b": 40}).assign(suggested="a", reason=["", "random", "unsure"] * 40)
+    classifier, picked = Recording(), set(rows.text[rows.reason == "unsure"])
+    results = synthcore.run(rows, classifier=classifier, **PLAIN).results
+    assert (results["evaluation"]["scored_rows"], results["evaluation"]["chosen_rows"]) == (80, 40)
+    assert not any(picked & set(predicted) for _, predicted, _ in classifier.fits)
+    assert any(picked <= set(seen) for seen, *_ in classifier.fits)
+    with pytest.raises(DataError, match="fair"):
+        synthcore.run(rows.assign(reason="unsure"), **PLAIN)
+
+
+def test_mined_rows_that_are_given_back_train_the_model_and_flatter_no_score(make_rows):
+    rows, pool = (make_rows({"a": 200, "b": 50}, 0, seed) for seed in (0, 1))
+    balanced = synthcore.balance(rows, unlabelled=pool[["text"]], settings={"mine.confidence": 0})
+    results = synthcore.run(balanced, **PLAIN).results
+    saved = next(arm for arm in results["arms"] if arm["name"] == results["best"])
+    assert sum(saved["class_counts"].values()) == len(balanced) > 250
+    assert results["evaluation"]["scored_rows"] == 250
+    assert results["estimate"]["roc_auc"] < 0.62
+
+
+def test_the_learning_curve_foretells_what_more_labels_add(make_rows):
+    def rows(count, seed):
+        return make_rows({"a": 3 * count // 4, "b": count // 4}, 0.3, seed, vocabulary=100)
+
+    small, large = (
+        synthcore.run(rows(n, 0), test=rows(2_000, 1), **PLAIN).results for n in (300, 800)
+    )
+    gain = large["estimate"]["score"] - small["estimate"]["score"]
+    assert 0 < small["more_labels"]["100"] < small["more_labels"]["500"]
+    assert small["more_labels"]["500"] == pytest.approx(gain, rel=0.5)
