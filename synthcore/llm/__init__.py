@@ -1,7 +1,6 @@
 """The cache, retries, concurrency and caps around any language model, and help for backends."""
 
-from synthcore.llm.endpoint import Endpoint, Service, token_counts
-from synthcore.llm.hosted import HostedModel, shared
+from synthcore.llm.hosted import Endpoint, HostedModel, Service, shared, token_counts
 from synthcore.llm.limits import Limits
 from synthcore.llm.requests import ANSWERS, estimate_tokens, request_seed, request_timeout
 from synthcore.llm.runtime import DRY_RUN, Runtime

@@ -1,19 +1,184 @@
-"""The base class of backends that speak HTTP."""
+"""What HTTP backends share: a base class, the address and its key, and what errors mean."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cache, wraps
+from math import inf
+from textwrap import shorten
 from threading import Lock
 from typing import Any, ClassVar, ParamSpec, TypeVar
+from urllib.parse import urlsplit
 
 from attrs import asdict, field, frozen
 from attrs.validators import ge, optional
 
-from synthcore.contracts import RecipeError, Request
-from synthcore.llm.endpoint import Endpoint, Service, check_url
-from synthcore.llm.requests import REASONING_TOKENS, request_seed
+from synthcore.contracts import Failure, FailureKind, RecipeError, Request, ResourceError
+from synthcore.llm.requests import REASONING_TOKENS, request_seed, request_timeout
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+
+_STATUS_KINDS: dict[int, FailureKind] = {
+    401: "key", 402: "billing", 403: "key", 404: "model", 408: "timeout", 409: "server",
+    413: "too-long", 429: "rate-limit",
+}  # fmt: skip
+_NO_KEY = "no-key-needed"
+_LONGEST_DETAIL = 400
+
+
+def check_url(url: str | None, source: str) -> None:
+    """Raise unless this is a plain web address. It is not quoted, as it may hold a secret."""
+    if url is None:
+        return
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        plain = "@" not in parts.netloc and not parts.query and url.isprintable()
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and plain:
+            return
+    raise RecipeError(
+        f"{source} must be an address such as http://localhost:8000/v1, without a password or a "
+        "query. A key belongs in the environment."
+    )
+
+
+@frozen(kw_only=True)
+class Service:
+    """A maker's API, and the environment variables that go with it."""
+
+    url: str
+    url_variable: str
+    key_variables: tuple[str, ...]
+    """Where the key for the maker's own address is. No other address ever gets it."""
+    server_key_variable: str
+    """Where the key for any other address is, if that needs one."""
+    reasoning_hosts: tuple[str, ...] = ()
+    """Other domains whose models are given room for reasoning from the first request."""
+
+    def endpoint(self, url: str | None) -> "Endpoint":
+        """The address given, or else the environment's, or else the maker's."""
+        from_environment = os.environ.get(self.url_variable) or None
+        check_url(url or from_environment, "base_url" if url else self.url_variable)
+        return Endpoint(self, (url or from_environment or self.url).rstrip("/"))
+
+
+@frozen
+class Endpoint:
+    """One address of a service. It holds no key, so it can be shown."""
+
+    service: Service
+    url: str
+
+    @property
+    def official(self) -> bool:
+        """Whether this is the maker's own address, or one of its regions."""
+        return self._is_at(str(urlsplit(self.service.url).hostname))
+
+    @property
+    def expects_reasoning(self) -> bool:
+        """Whether models at this address are assumed to reason before they reply."""
+        return self.official or any(map(self._is_at, self.service.reasoning_hosts))
+
+    def _is_at(self, domain: str) -> bool:
+        own = urlsplit(self.url)
+        return own.scheme == "https" and f".{own.hostname}".endswith(f".{domain}")
+
+    @property
+    def _key_variables(self) -> tuple[str, ...]:
+        return self.service.key_variables if self.official else (self.service.server_key_variable,)
+
+    def key(self) -> str:
+        """The key to send here. The SDKs insist on one even where the server wants none."""
+        for variable in self._key_variables:
+            if key := os.environ.get(variable, "").strip():
+                if not (key.isascii() and key.isprintable()):
+                    raise ResourceError(
+                        f"{variable} holds characters that no key has. Set it anew."
+                    )
+                return key
+        if self.official:
+            variables = " or ".join(self._key_variables)
+            raise ResourceError(f"{self.url} needs a key. Set {variables} in the environment.")
+        return _NO_KEY
+
+    def failure(
+        self, kind: FailureKind, detail: str, remedy: str = "", retry_after: float | None = None
+    ) -> Failure:
+        """Return a failure that quotes `detail`, with the key hidden, and names the remedy."""
+        # Servers echo a key that they refuse.
+        detail = shorten(detail.replace(self.key(), "[key]"), _LONGEST_DETAIL).rstrip(".")
+        message = f"{self.url}: {detail}. {remedy or self._remedy(kind)}"
+        return Failure(kind, message.strip(), retry_after)
+
+    def timed_out(self) -> Failure:
+        return self.failure("timeout", f"no reply in {request_timeout():g} seconds")
+
+    def answer(
+        self, kind: FailureKind, input_tokens: int | None, output_tokens: int | None
+    ) -> Failure:
+        """The failure for a reply that cannot be used. It may be cached, so it quotes nothing."""
+        return Failure(kind, self._remedy(kind), None, input_tokens, output_tokens)
+
+    def http_failure(
+        self,
+        status: int,
+        detail: str,
+        headers: Mapping[str, str],
+        kind: FailureKind | None = None,
+        remedy: str = "",
+    ) -> Failure:
+        """The failure that an HTTP status stands for, unless the body showed a better `kind`."""
+        kind = kind or _STATUS_KINDS.get(status, "server" if status >= 500 else "request")
+        return self.failure(kind, f"HTTP {status}, {detail}", remedy, _retry_after(headers))
+
+    def _remedy(self, kind: FailureKind) -> str:
+        return {
+            "key": f"Set {' or '.join(self._key_variables)} to a key that may use this model.",
+            "billing": "Add credit or raise the account's quota, then run the same command.",
+            "model": "Check the address and the model's name, as in --llm BACKEND:MODEL.",
+            "request": "Check the address and the backend's options.",
+            "rate-limit": "Lower limits.concurrency, or set limits.requests_per_minute.",
+            "timeout": "Raise limits.timeout, or lower limits.concurrency.",
+            "connection": "Check the address, and that the server is running.",
+            "malformed": "Check that the address is that of the API.",
+            "server": "Try again later.",
+            "cut-off": "If the model reasons, raise the backend's reasoning_tokens; "
+            "if not, the generator's extra_tokens.",
+            "reasoning": "The model was still reasoning. Raise the backend's reasoning_tokens.",
+            "too-long": "Start the server with a larger context, or use another model.",
+        }.get(kind, "")
+
+
+def token_counts(
+    prompt: object, reply: object, reasoning: object, total: object
+) -> tuple[int | None, int | None]:
+    """Return the input and output tokens in a server's usage report, or None where unknown.
+
+    Servers count `reasoning` within `reply`, beside it, or only in `total`. Whatever the total
+    holds beyond the prompt is output. A report of zero prompt tokens is a placeholder.
+    """
+    read, wrote, thought, both = (
+        int(count) if isinstance(count, int | float) and 0 <= count < inf else None
+        for count in (prompt, reply, reasoning, total)
+    )
+    if both:
+        wrote = max(wrote or 0, both - (read or 0))
+    if thought and thought > (wrote or 0):
+        wrote = (wrote or 0) + thought
+    return read or None, wrote if read or wrote else None
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds that Retry-After asks for, whether it holds a number or a date."""
+    from email.utils import parsedate_to_datetime
+
+    value = headers.get("retry-after", "")
+    with suppress(ValueError):
+        return max(0.0, float(value))
+    with suppress(ValueError, TypeError):
+        return max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
+    return None
 
 
 @frozen(kw_only=True)
@@ -55,7 +220,7 @@ class HostedModel:
         return REASONING_TOKENS if self.endpoint.expects_reasoning else 0
 
     def identity(self) -> dict[str, Any]:
-        """What decides the replies, with the real address wherever that came from."""
+        """Return the options that go into cache keys, with the resolved address."""
         return asdict(self) | {"base_url": self.endpoint.url}
 
     def check(self) -> None:

@@ -1,4 +1,4 @@
-"""How fast, and how far, a command may use language models."""
+"""The options that limit a command's use of language models."""
 
 from attrs import field, frozen
 from attrs.validators import ge, gt, le, optional
@@ -29,7 +29,7 @@ class Limits:
         metadata={"help": "Seconds to wait for one reply."},
     )
     retries: int = field(
-        default=7, validator=ge(0), metadata={"help": "Further tries after a passing fault."}
+        default=7, validator=ge(0), metadata={"help": "Further tries after a transient failure."}
     )
     retry_wait: float = field(
         default=0.5,

@@ -1,4 +1,4 @@
-"""What follows from a request and its backend: a cache key, a size, a seed and a timeout."""
+"""A request's cache key, size in tokens, seed and timeout."""
 
 import json
 from collections.abc import Iterable

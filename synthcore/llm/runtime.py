@@ -1,4 +1,4 @@
-"""The one way from components to language models."""
+"""The runtime, through which every component's requests reach a language model."""
 
 from collections.abc import Sequence
 from threading import Lock

@@ -1,4 +1,4 @@
-"""Getting replies from a backend: side by side if it is hosted, in batches if it is not."""
+"""Getting replies from a backend: concurrently if it is hosted, in batches if it is not."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
@@ -24,13 +24,13 @@ from synthcore.llm.store import ReplyStore
 
 Deliver: TypeAlias = Callable[[KeyedRequest, Reply], None]
 
-_PASSING = frozenset({"rate-limit", "server", "timeout", "connection", "malformed"})
+_TRANSIENT = frozenset({"rate-limit", "server", "timeout", "connection", "malformed"})
 _FATAL = frozenset({"key", "billing", "model", "request"})
 _LONGEST_BACKOFF = 60
 _LONGEST_PAUSE = 300
 _TRIES_IF_NEVER_REACHED = 3
 _GIVEN_UP_IN_AN_OUTAGE = 8
-_CUT_OFF_IN_VAIN = 50
+_MOST_CUT_OFF = 50
 _STOPPED = Failure("not-sent", "The command is stopping.")
 _RESUME = "The replies so far are cached, so the same command will carry on from here."
 
@@ -58,8 +58,8 @@ def _final(reply: Reply) -> Reply:
     return reply
 
 
-def _is_passing(reply: Reply) -> bool:
-    return isinstance(reply, Failure) and reply.kind in _PASSING
+def _is_transient(reply: Reply) -> bool:
+    return isinstance(reply, Failure) and reply.kind in _TRANSIENT
 
 
 def send_in_process(
@@ -146,7 +146,7 @@ class HostedSender:
     def _answer(self, keyed: KeyedRequest) -> Reply:
         wait = self._limits.retry_wait
         retrying = Retrying(
-            retry=retry_if_result(_is_passing),
+            retry=retry_if_result(_is_transient),
             stop=self._out_of_tries,
             wait=wait_exponential_jitter(wait, _LONGEST_BACKOFF, jitter=wait),
             sleep=self._sleep,
@@ -154,7 +154,7 @@ class HostedSender:
         )
         try:
             reply: Reply = retrying(self._try_once, keyed)
-            self._watch(reply)
+            self._check_progress(reply)
         except BaseException:
             self._stop.set()
             raise
@@ -200,7 +200,7 @@ class HostedSender:
             return self._try_once(keyed)
         return self._store.keep(keyed.key, _final(reply))
 
-    def _watch(self, reply: Reply) -> None:
+    def _check_progress(self, reply: Reply) -> None:
         with self._lock:
             if is_answer(reply):
                 self._given_up = 0
@@ -208,11 +208,11 @@ class HostedSender:
                 self._usable = True
             elif reply.kind == "cut-off" and not self._usable:
                 self._cut_off += 1
-                if self._cut_off == _CUT_OFF_IN_VAIN:
+                if self._cut_off == _MOST_CUT_OFF:
                     raise ResourceError(
-                        f"The first {_CUT_OFF_IN_VAIN} replies were all cut off. {reply.message}"
+                        f"The first {_MOST_CUT_OFF} replies were all cut off. {reply.message}"
                     )
-            elif _is_passing(reply):
+            elif _is_transient(reply):
                 self._given_up += 1
                 if self._given_up == self._outage:
                     raise ResourceError(f"The service keeps failing. {reply.message} {_RESUME}")

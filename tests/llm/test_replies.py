@@ -113,6 +113,8 @@ ITEMS = ["My 2 bags are lost", "Gate 3. No bag, no help", "1.5 hours, and no bag
         "### Version 1\n{0}\n\n---\n\n### Version 2\n{1}\n\n---\n\n### Version 3\n{2}",
         "**Rewrite 1:** {0}\n**Rewrite 2:** {1}\n**Rewrite 3:** {2}",
         "Option 1 (formal): {0}\nOption 2 (casual): {1}\nOption 3 (short): {2}",
+        "[1] {0}\n[2] {1}\n[3] {2}",
+        "1 - {0}\n2 - {1}\n3 - {2}",
         "1. {0}\n1. {1}\n1. {2}",
         "1\uff0e{0}\n2\uff0e{1}\n3\uff0e{2}",
         "1、{0}\n2、{1}\n3、{2}",

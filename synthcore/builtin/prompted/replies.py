@@ -61,7 +61,7 @@ _REFUSAL = lazy_pattern(
     re.IGNORECASE,
 )
 _NUMBERED_LINE = lazy_pattern(
-    r"^[#*> \t]*(?:\(?\d\d?(?:[.):](?!\d)|[\uff0e\u3001\uff09])"
+    r"^[#*> \t]*(?:[(\[]?\d\d?(?:[.):\]](?!\d)| [-–] |[\uff0e\u3001\uff09])"
     rf"|(?:{_PRODUCT}|version|option|variation|variant|alternative) #?\d\d?\b[.):]?)(?:\*\*:?)?",
     re.IGNORECASE | re.MULTILINE,
 )
