@@ -86,7 +86,7 @@ class Cache:
         def write(database: sqlite3.Connection) -> dict[str, bytes]:
             database.execute("BEGIN IMMEDIATE")
             existing = self._read(database, list(entries))
-            new = {key: seal(value) for key, value in entries.items() if key not in existing}
+            new = {key: _seal(value) for key, value in entries.items() if key not in existing}
             database.executemany(f"REPLACE INTO {self._part} VALUES (?, ?)", new.items())
             if self._max_bytes is not None:
                 self._touch(database, new)
@@ -144,7 +144,7 @@ class Cache:
             batch = keys[start : start + _KEYS_PER_QUERY]
             query = f"SELECT * FROM {self._part} WHERE key IN ({','.join('?' * len(batch))})"
             for key, entry in database.execute(query, batch):
-                if (value := unseal(entry)) is not None and self._valid(value):
+                if (value := _unseal(entry)) is not None and self._valid(value):
                     found[key] = value
         if self._max_bytes is not None and found:
             self._touch(database, found)
@@ -187,14 +187,14 @@ def _warn_once(message: str) -> None:
     logging.getLogger(__name__).warning(message)
 
 
-def seal(content: bytes) -> bytes:
+def _seal(content: bytes) -> bytes:
     """Prefix the content with its checksum, which SQLite does not keep."""
     return crc32(content).to_bytes(4) + content
 
 
-def unseal(entry: object) -> bytes | None:
+def _unseal(entry: object) -> bytes | None:
     """Return the content of a sealed entry, or None if its checksum is wrong."""
-    return entry[4:] if isinstance(entry, bytes) and seal(entry[4:]) == entry else None
+    return entry[4:] if isinstance(entry, bytes) and _seal(entry[4:]) == entry else None
 
 
 def cache_sizes() -> dict[str, int]:
