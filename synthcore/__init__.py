@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from synthcore.api.audit import audit
     from synthcore.api.balance import balance
     from synthcore.api.dry_run import dry_run
+    from synthcore.api.export import export
     from synthcore.api.inspect import inspect
     from synthcore.api.load import load
     from synthcore.api.run import Run, run
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Data", "Evaluation", "Limits", "Model", "Quota", "Recipe", "Run", "SynthcoreError",
-    "TextClassifier", "TextSampler", "audit", "balance", "dry_run", "inspect", "load",
+    "TextClassifier", "TextSampler", "audit", "balance", "dry_run", "export", "inspect", "load",
     "load_recipe", "open_labelling", "recipe_toml", "registry", "run", "suggest",
 ]  # fmt: skip
 
@@ -32,6 +33,7 @@ _HOMES = {
     "contracts": ("SynthcoreError",),
     "api.audit": ("audit",),
     "api.balance": ("balance",),
+    "api.export": ("export",),
     "api.inspect": ("inspect",),
     "api.load": ("load",),
     "api.dry_run": ("dry_run",),

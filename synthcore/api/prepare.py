@@ -69,6 +69,9 @@ def make_plan(
         row for row in written if tested or stated.recipe.data.independent or row.parent is not None
     ]
     profile = evolve(profile_of(dataset, len(pool)), supplied=files or bool(judged))
+    meanings = [stated.recipe.data.descriptions.get(name, name) for name in dataset.counts()]
+    if all(sum(map(str.isalpha, meaning)) > 1 for meaning in meanings):
+        profile = evolve(profile, label_characters=sum(map(len, meanings)))
     return Plan(stated.complete(profile, dry_run), dataset, pool, profile, stated.parts)
 
 

@@ -17,6 +17,7 @@ from synthcore.builtin.smote import Smote
 from synthcore.builtin.teacher import Teacher
 from synthcore.builtin.tfidf import Tfidf
 from synthcore.contracts import Advice, Effort, Profile, Proposal, hookimpl
+from synthcore.onnx.exported import ExportedClassifier, ExportedEncoder
 
 SYNTHCORE_API = 1
 
@@ -64,12 +65,12 @@ def synthcore_feature_augmenters() -> dict[str, type]:
 
 @hookimpl
 def synthcore_classifiers() -> dict[str, type]:
-    return {"linear": Linear}
+    return {"linear": Linear, "exported": ExportedClassifier}
 
 
 @hookimpl
 def synthcore_encoders() -> dict[str, type]:
-    return {"tfidf": Tfidf, "lsa": Lsa, "combined": Combined}
+    return {"tfidf": Tfidf, "lsa": Lsa, "combined": Combined, "exported": ExportedEncoder}
 
 
 @hookimpl

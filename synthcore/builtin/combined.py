@@ -35,14 +35,16 @@ class Combined:
                 check()
 
     def fit(self, rows: Rows, context: Context) -> FittedEncoder:
-        return _SideBySide([encoder.fit(rows, context) for encoder in self.encoders])
+        return _SideBySide(self, [encoder.fit(rows, context) for encoder in self.encoders])
 
     def load(self, folder: Path) -> FittedEncoder:
-        return _SideBySide([own.load(folder / str(i)) for i, own in enumerate(self.encoders)])
+        parts = [own.load(folder / str(i)) for i, own in enumerate(self.encoders)]
+        return _SideBySide(self, parts)
 
 
 @frozen
 class _SideBySide:
+    options: Combined
     parts: list[FittedEncoder]
 
     def encode(self, texts: Sequence[str], context: Context) -> Vectors:
@@ -54,3 +56,13 @@ class _SideBySide:
         for i, part in enumerate(self.parts):
             (folder / str(i)).mkdir()
             part.save(folder / str(i))
+
+    def export(self, folder: Path) -> Combined:
+        """Export the parts that can be, and save the others."""
+        readers = []
+        for i, (options, part) in enumerate(zip(self.options.encoders, self.parts, strict=True)):
+            (own := folder / str(i)).mkdir()
+            if not (reader := part.export(own) if hasattr(part, "export") else None):
+                part.save(own)
+            readers.append(reader or options)
+        return Combined(tuple(readers))

@@ -5,7 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from synthcore.cli import datasets, manage, models, run, suggest
+from synthcore.cli import datasets, export, manage, models, run, suggest
 from synthcore.cli.terminal import complain
 
 
@@ -45,6 +45,7 @@ app.command()(datasets.inspect)
 app.command()(run.run)
 app.command()(datasets.balance)
 app.command()(models.predict)
+app.command()(export.export)
 app.command()(datasets.audit)
 app.command()(suggest.suggest)
 app.command()(manage.recipes)

@@ -9,6 +9,8 @@ It may also define these methods:
 - `variants()`, on a classifier: a few versions of itself, among which inner rows choose.
 - `resolve(context)`, on a step: return the step with whatever it derives written out as options.
 - `usable(texts)`, on a step: one boolean per text; False leaves a row out of training.
+- `export(folder)`, on a fitted encoder or classifier: write a form that needs no torch and no
+  download, and return the component whose `load` reads it, or None if there is no such form.
 """
 
 from __future__ import annotations

@@ -41,7 +41,7 @@ def build(config: dict[str, Any], weights: Weights, readout: Readout, first_posi
     graph, states = bert.graph, [bert.embeddings(first_position)]
     for layer in range(config.get("num_hidden_layers") or config["n_layers"]):
         states.append(bert.layer(states[-1], layer))
-    if readout.kind == "labels":
+    if readout.kind == "logits":
         return graph.serialize([bert.head(graph.pool(states[-1], "first"))])
     return graph.serialize([graph.pool(states[i], how) for i, how in readout.pools(len(states))])
 
@@ -79,14 +79,14 @@ class _Bert:
         return self._norm(linear(graph.quantize(wide), "narrow"), states, names["narrow_norm"])
 
     def head(self, first: str) -> str:
-        """A classifier's probabilities. The head is small, so it stays in fp32."""
+        """A classifier's logits. The head is small, so it stays in fp32."""
         graph, (hidden, activation, output) = self.graph, _HEADS[self._kind]
 
         def dense(inputs: str, name: str) -> str:
             product = graph.op("MatMul", inputs, self._weights(f"{name}.weight").T)
             return graph.op("Add", product, self._weights(f"{name}.bias"))
 
-        return graph.op("Softmax", dense(graph.op(activation, dense(first, hidden)), output))
+        return dense(graph.op(activation, dense(first, hidden)), output)
 
     def _norm(self, states: str, added: str, name: str) -> str:
         return self.graph.op(

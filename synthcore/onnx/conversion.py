@@ -8,11 +8,16 @@ from synthcore.onnx.reading import Readout
 
 VERSION = 1
 """Of the graphs. Raise it when their results change, since cached vectors are keyed by it."""
-FAMILIES = "BERT, RoBERTa, XLM-RoBERTa or DistilBERT"
+REQUIREMENT = (
+    "a BERT, RoBERTa, XLM-RoBERTa or DistilBERT model (for `question`, Flan-T5) that has "
+    "model.safetensors and tokenizer.json"
+)
 
 
 def convertible(config: dict[str, Any], readout: Readout) -> bool:
     """Whether `convert` knows the architecture that `config` describes."""
+    if readout.kind == "answer":
+        return (config.get("model_type"), config.get("feed_forward_proj")) == ("t5", "gated-gelu")
     return (
         readout.kind != "modules"
         and config.get("model_type") in ("bert", "roberta", "xlm-roberta", "distilbert")
@@ -37,7 +42,7 @@ def convert(config: dict[str, Any], weights: Path, readout: Readout) -> bytes:
     """The ONNX file that computes `readout`. Raises ValueError if a weight is missing."""
     from safetensors import safe_open
 
-    from synthcore.onnx import bert
+    from synthcore.onnx import bert, t5
 
     with safe_open(weights, "numpy") as file:
         stored = {_plain_name(name): name for name in file.keys()}  # noqa: SIM118
@@ -48,6 +53,8 @@ def convert(config: dict[str, Any], weights: Path, readout: Readout) -> bytes:
             tensor: Floats = file.get_tensor(stored[name]).astype("float32", copy=False)
             return tensor
 
+        if readout.kind == "answer":
+            return t5.build(config, read, readout, window(config))
         return bert.build(config, read, readout, first_position(config))
 
 

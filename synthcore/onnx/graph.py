@@ -70,6 +70,13 @@ class Graph:
         product = self.op("Mul", product, states[1])
         return product if bias is None else self.op("Add", product, bias)
 
+    def fine_linear(self, states: str, weight: Floats) -> str:
+        """`linear` for texts of one token, in about 16 bits: a second row holds the remainder."""
+        rounded, scales = self.quantize(states)
+        restored = self.op("Mul", self.op("DequantizeLinear", rounded, 1.0, _ZERO), scales)
+        both = self.op("Concat", states, self.op("Sub", states, restored), axis=1)
+        return self.op("ReduceSum", self.linear(self.quantize(both), weight), [1])
+
     def attend(self, query: str, key: str, value: str, heads: int, bias: str | None = None) -> str:
         """Multi-head attention, with no scaling of the scores."""
 

@@ -10,7 +10,7 @@ from typing import Literal, Protocol, TypeAlias
 from attrs import field, frozen
 from attrs.validators import ge, in_, instance_of
 
-from synthcore.contracts import Floats
+from synthcore.contracts import Context, Floats
 
 Batches: TypeAlias = Iterable[tuple[list[int], Floats]]
 """Positions among the inputs, with a row for each."""
@@ -24,12 +24,13 @@ class Readout:
     """What a network gives for a text.
 
     - "layers": `count` hidden states, pooled and side by side.
-    - "labels": a classifier's probabilities.
+    - "logits": a classifier's output, before any softmax.
+    - "answer": as "layers", of a decoder that is about to write its first token, each scaled.
     - "sentence": a sentence-transformers embedding that is the pooled last layer.
     - "modules": one that takes other modules too, and so cannot be converted.
     """
 
-    kind: Literal["layers", "labels", "sentence", "modules"] = "layers"
+    kind: Literal["layers", "logits", "answer", "sentence", "modules"] = "layers"
     count: int = 1
     pooling: str = field(default="mean", validator=in_(("mean", "first", "last")))
     """Of the last layer. The others are averaged over their tokens."""
@@ -93,6 +94,12 @@ class Reading:
                 whole += [i] * (len(found[i]) == len(pieces[i]))
             if whole:
                 yield whole, np.stack([joined(i) for i in whole])
+
+    def matrix(self, runner: Runner, texts: Sequence[str], context: Context) -> Floats:
+        """All the rows of `read`, in order, with a progress bar."""
+        # Only a row shows how wide the empty result is.
+        with context.progress("Reading texts", len(texts) or 1) as advance:
+            return in_order(self.read(runner, list(texts) or ["text"]), advance)[: len(texts)]
 
     def pieces(self, text: str, count: Callable[[str], int], limit: int) -> list[str]:
         """The parts of `text` to read, each of which fits in `limit` with the prefix and suffix."""

@@ -22,9 +22,11 @@ def reply(request):
     return choices[len(request.prompt) % len(choices)] if choices else testing.echo(request)
 
 
-@pytest.mark.parametrize(
-    "entry", testing.announced("synthcore.builtin"), ids=lambda entry: f"{entry.kind} {entry.name}"
-)
+# `exported` cannot be fitted. The plugins that write it test it.
+FITTABLE = [entry for entry in testing.announced("synthcore.builtin") if entry.name != "exported"]
+
+
+@pytest.mark.parametrize("entry", FITTABLE, ids=lambda entry: f"{entry.kind} {entry.name}")
 def test_a_built_in_conforms(entry):
     component = registry.build(entry.kind, entry.name, **OPTIONS.get(entry.name, {}))
     assert set(testing.check_component(entry.kind, component, reply=reply).values()) == {"passed"}

@@ -124,16 +124,17 @@ def test_max_tries_local_generators_on_few_rows_and_survives_their_absence(rows)
 @pytest.mark.parametrize(
     ("effort", "sizes", "encoders", "arms"),
     [
-        ("standard", (500, 25, 25), ["tfidf", "layers", "zero-shot"], 1),
-        ("max", (500, 25, 25), ["tfidf", "layers", "zero-shot", "contrastive"], 2),
+        ("standard", (500, 25, 25), ["tfidf", "layers", "question"], 1),
+        ("max", (500, 25, 25), ["tfidf", "layers", "question", "contrastive"], 2),
         ("standard", (30_000, 80), ["tfidf", "layers"], 1),
-        ("max", (3_000, 800), ["tfidf", "layers"], 0),
+        ("max", (3_000, 800), ["tfidf", "layers", "question"], 0),
         ("standard", (400, 400), ["tfidf", "layers"], 0),
     ],
 )
 def test_the_plan_depends_on_the_sizes_of_the_classes(effort, sizes, encoders, arms):
     pytest.importorskip("synthcore_huggingface")
-    recipe = assemble("run", choices={"effort": effort}, profile=Profile(sizes=sizes))
+    profile = Profile(sizes=sizes, label_characters=20)
+    recipe = assemble("run", choices={"effort": effort}, profile=profile)
     assert [name_of("encoder", one) for one in recipe.encoders] == encoders
     assert len(recipe.arms) == arms
     assert not asks_hosted(recipe)

@@ -2,13 +2,13 @@
 
 from synthcore.contracts import Advice, Effort, Profile, Proposal, hookimpl
 from synthcore_huggingface.encoders import Contrastive, Layers, Sentence, Transformer
-from synthcore_huggingface.entailment import Entailment
+from synthcore_huggingface.entailment import Entailment, ZeroShot
 from synthcore_huggingface.fill_mask import FillMask
 from synthcore_huggingface.finetuned import Finetuned
 from synthcore_huggingface.local import Local
 from synthcore_huggingface.pretrained import Pretrained
+from synthcore_huggingface.question import Question
 from synthcore_huggingface.search import proposals
-from synthcore_huggingface.zero_shot import ZeroShot
 
 __all__ = [
     "Contrastive",
@@ -18,6 +18,7 @@ __all__ = [
     "Layers",
     "Local",
     "Pretrained",
+    "Question",
     "Sentence",
     "Transformer",
     "ZeroShot",
@@ -42,6 +43,7 @@ def synthcore_encoders() -> dict[str, type]:
         "sentence": Sentence,
         "transformer": Transformer,
         "layers": Layers,
+        "question": Question,
         "contrastive": Contrastive,
         "zero-shot": ZeroShot,
     }

@@ -8,22 +8,34 @@ from transformers import AutoModelForCausalLM
 
 from synthcore.contracts import Completion, Failure, Reply, Request, ResourceError
 from synthcore.llm import request_seed
-from synthcore_huggingface.decoding import Continuation, Decoder, Job
-from synthcore_huggingface.local import Local
+from synthcore_huggingface.checkpoints import Checkpoint
+from synthcore_huggingface.decoding import Continuation, Decoder, Generation
 from synthcore_huggingface.models import load
 from synthcore_huggingface.prefill import Tokens
 
 
-def answer(options: Local, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
-    """Each request's position and reply, as it finishes."""
-    loaded = load(options.checkpoint(), AutoModelForCausalLM)
+def answer(
+    checkpoint: Checkpoint,
+    requests: Sequence[Request],
+    *,
+    temperature: float,
+    max_tokens: int,
+    top_k: int,
+    top_p: float,
+    batch_size: int,
+) -> Iterator[tuple[int, Reply]]:
+    """Each request's position and reply, as it finishes.
+
+    `temperature` and `max_tokens` hold for the requests that set none.
+    """
+    loaded = load(checkpoint, AutoModelForCausalLM)
     if not loaded.tokenizer.chat_template:
         raise ResourceError(
-            f"The model {options.model!r} has no chat template, so it would not follow a prompt. "
+            f"The model {checkpoint.name!r} has no chat template, so it would not follow a prompt. "
             "Name an instruction-tuned one, such as HuggingFaceTB/SmolLM2-360M-Instruct."
         )
     markers = [token for token in loaded.tokenizer.added_tokens_decoder.values() if token.special]
-    jobs, positions = [], []
+    generations, positions = [], []
     for position, request in enumerate(requests):
         prompt = _prompt_tokens(loaded.tokenizer, request, [token.content for token in markers])
         room = loaded.window - len(prompt)
@@ -31,12 +43,12 @@ def answer(options: Local, requests: Sequence[Request]) -> Iterator[tuple[int, R
             message = f"The prompt has {len(prompt)} tokens, and the model reads {loaded.window}."
             yield position, Failure("too-long", f"{message} Shorten it, or use another model.")
             continue
-        limit = min(request.max_tokens or options.max_tokens, room)
-        temperature = options.temperature if request.temperature is None else request.temperature
-        jobs.append(Job(prompt, limit, temperature, request_seed(request)))
+        limit = min(request.max_tokens or max_tokens, room)
+        heat = temperature if request.temperature is None else request.temperature
+        generations.append(Generation(prompt, limit, heat, request_seed(request)))
         positions.append(position)
-    for done in Decoder(loaded, options.top_k, options.top_p, options.batch_size).run(jobs):
-        yield positions[done.position], _reply(loaded.tokenizer, jobs[done.position], done)
+    for done in Decoder(loaded, top_k, top_p, batch_size).run(generations):
+        yield positions[done.position], _reply(loaded.tokenizer, generations[done.position], done)
 
 
 def _prompt_tokens(tokenizer: Any, request: Request, markers: list[str]) -> Tokens:
@@ -67,10 +79,10 @@ def _defuse(text: str, markers: list[str]) -> str:
     return text
 
 
-def _reply(tokenizer: Any, job: Job, done: Continuation) -> Reply:
-    read, wrote = len(job.prompt), len(done.tokens)
+def _reply(tokenizer: Any, generation: Generation, done: Continuation) -> Reply:
+    read, wrote = len(generation.prompt), len(done.tokens)
     if not done.complete:
-        message = f"The reply did not end within {job.max_tokens} tokens."
+        message = f"The reply did not end within {generation.max_tokens} tokens."
         return Failure("cut-off", message, input_tokens=read, output_tokens=wrote)
     if text := tokenizer.decode(done.tokens, skip_special_tokens=True).strip():
         return Completion(text, read, wrote)

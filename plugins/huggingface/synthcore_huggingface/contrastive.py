@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -11,7 +12,8 @@ from transformers import AutoModel
 
 from synthcore.contracts import Context, Floats, Rows
 from synthcore.neural import seeded
-from synthcore.onnx.reading import Reading, Readout, in_order
+from synthcore.onnx.exported import ExportedEncoder, export_checkpoint
+from synthcore.onnx.reading import Reading, Readout
 from synthcore_huggingface.checkpoints import Checkpoint
 from synthcore_huggingface.inference import TorchRunner
 from synthcore_huggingface.models import Loaded, load_fresh, train
@@ -37,15 +39,18 @@ class Tuned:
         return cls(load_fresh(checkpoint, AutoModel), readout, evolve(reading, **saved))
 
     def encode(self, texts: Sequence[str], context: Context) -> Floats:
-        # Only a vector shows how wide the empty result is.
-        batches = self.reading.read(TorchRunner(self.loaded, self.readout), list(texts) or ["text"])
-        with context.progress("Embedding texts", len(texts) or 1) as advance:
-            return in_order(batches, advance)[: len(texts)]
+        return self.reading.matrix(TorchRunner(self.loaded, self.readout), texts, context)
 
     def save(self, folder: Path) -> None:
         self.loaded.save(folder / TUNED)
         reading = {"prefix": self.reading.prefix, "max_pieces": self.reading.max_pieces}
         (folder / TUNED / _READING).write_text(json.dumps(reading), encoding="utf-8")
+
+    def export(self, folder: Path) -> ExportedEncoder:
+        with TemporaryDirectory() as scratch:
+            self.loaded.save(Path(scratch))
+            export_checkpoint(Path(scratch), self.readout, self.reading, folder)
+        return ExportedEncoder()
 
 
 def tune(

@@ -16,7 +16,7 @@ _USUAL_ROW_TOKENS = 384
 
 
 @frozen
-class Job:
+class Generation:
     """A prompt to continue. Its seed alone decides its random draws."""
 
     prompt: Tokens
@@ -27,7 +27,7 @@ class Job:
 
 @frozen
 class Continuation:
-    """What the job at `position` wrote. Unless it is `complete`, it met its token limit."""
+    """What the generation at `position` wrote. Unless it is `complete`, it met its token limit."""
 
     position: int
     tokens: list[int]
@@ -43,18 +43,21 @@ class Decoder:
     top_p: float
     batch_size: int
 
-    def run(self, jobs: Sequence[Job]) -> Iterator[Continuation]:
-        """Each job's continuation, as soon as it ends."""
-        for batch in self._batches(jobs):
-            yield from self._run_batch(jobs, batch)
+    def run(self, generations: Sequence[Generation]) -> Iterator[Continuation]:
+        """Each generation's continuation, as soon as it ends."""
+        for batch in self._batches(generations):
+            yield from self._run_batch(generations, batch)
 
-    def _batches(self, jobs: Sequence[Job]) -> Iterator[list[int]]:
+    def _batches(self, generations: Sequence[Generation]) -> Iterator[list[int]]:
         # Rows of like length finish together, and equal prompts end up side by side.
-        order = sorted(range(len(jobs)), key=lambda i: (len(jobs[i].prompt), jobs[i].prompt))
+        order = sorted(
+            range(len(generations)),
+            key=lambda i: (len(generations[i].prompt), generations[i].prompt),
+        )
         batch: list[int] = []
         for position in order:
-            room = max(jobs[member].max_tokens for member in [*batch, position])
-            width = max(len(jobs[position].prompt) + room, _USUAL_ROW_TOKENS)
+            room = max(generations[member].max_tokens for member in [*batch, position])
+            width = max(len(generations[position].prompt) + room, _USUAL_ROW_TOKENS)
             if batch and (len(batch) + 1) * width > self.batch_size * _USUAL_ROW_TOKENS:
                 yield batch
                 batch = []
@@ -63,13 +66,15 @@ class Decoder:
             yield batch
 
     @torch.inference_mode()
-    def _run_batch(self, jobs: Sequence[Job], live: list[int]) -> Iterator[Continuation]:
+    def _run_batch(
+        self, generations: Sequence[Generation], live: list[int]
+    ) -> Iterator[Continuation]:
         model, tensor, stops = self.loaded.model, self.loaded.tensor, self._stop_tokens()
-        room = max(jobs[i].max_tokens for i in live)
-        states, mask = prefill(model, [jobs[i].prompt[:-1] for i in live], room)
-        rngs = {i: np.random.default_rng(jobs[i].seed) for i in live}
+        room = max(generations[i].max_tokens for i in live)
+        states, mask = prefill(model, [generations[i].prompt[:-1] for i in live], room)
+        rngs = {i: np.random.default_rng(generations[i].seed) for i in live}
         written: dict[int, list[int]] = {i: [] for i in live}
-        tokens = [jobs[i].prompt[-1] for i in live]
+        tokens = [generations[i].prompt[-1] for i in live]
         while live:
             mask = torch.nn.functional.pad(mask, (0, 1), value=1)
             logits = model(
@@ -79,14 +84,14 @@ class Decoder:
                 cache=states,
                 use_cache=True,
             ).logits[:, -1]
-            temperatures = tensor([float(jobs[i].temperature) for i in live])
+            temperatures = tensor([float(generations[i].temperature) for i in live])
             offsets = tensor([int(rngs[i].integers(_NOISE_SIZE)) for i in live])
             tokens = self._draw(logits, temperatures, offsets)
             going = []
             for row, (position, token) in enumerate(zip(live, tokens, strict=True)):
                 if token not in stops:
                     written[position].append(token)
-                if token in stops or len(written[position]) == jobs[position].max_tokens:
+                if token in stops or len(written[position]) == generations[position].max_tokens:
                     yield Continuation(position, written[position], token in stops)
                 else:
                     going.append(row)

@@ -11,6 +11,7 @@ from attrs.validators import in_, optional
 
 from synthcore.contracts import Context, FittedEncoder, Rows
 from synthcore.onnx.reading import Reading, Readout
+from synthcore.standardising import Standardised
 from synthcore_huggingface.checkpoints import Checkpoint
 from synthcore_huggingface.options import (
     FrozenOptions,
@@ -21,7 +22,6 @@ from synthcore_huggingface.options import (
     share_option,
     tokens_option,
 )
-from synthcore_huggingface.standardising import Standardised
 
 _POOLINGS = {
     "mean": "mean",

@@ -29,9 +29,27 @@ class Finetuned(SamplingOptions):
     )
 
     def fit(self, rows: Rows, context: Context) -> Generator:
-        from synthcore_huggingface.tuning import tune
+        from synthcore_huggingface.decoding import Decoder
+        from synthcore_huggingface.tuning import Training, tune
+        from synthcore_huggingface.writing import Writer
 
-        return tune(self, rows, context)
+        training = Training(
+            epochs=self.epochs,
+            rows_per_label=self.rows_per_label,
+            learning_rate=self.learning_rate,
+            batch_size=self.train_batch_size,
+            max_tokens=self.max_tokens,
+        )
+        loaded, prompts = tune(self.checkpoint(), training, rows, context)
+        decoder = Decoder(loaded, self.top_k, self.top_p, self.batch_size)
+        return Writer(
+            decoder,
+            prompts,
+            self.temperature,
+            self.max_tokens,
+            self.check_label,
+            self.train_batch_size,
+        )
 
     def generate(self, rows: Rows, quota: Mapping[str, int], context: Context) -> Iterable[Draft]:
         return self.fit(rows, context).generate(rows, quota, context)

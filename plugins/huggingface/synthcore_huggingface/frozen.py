@@ -18,6 +18,7 @@ from synthcore.cache import Cache, cache_folder
 from synthcore.contracts import Context, Floats, ResourceError
 from synthcore.neural import pick_device
 from synthcore.onnx import conversion
+from synthcore.onnx.exported import ExportedEncoder, export_checkpoint
 from synthcore.onnx.reading import Batches, Reading, Readout, Runner, in_order
 from synthcore_huggingface.checkpoints import Checkpoint, opening
 
@@ -45,7 +46,7 @@ class FrozenModel:
             # Only a vector shows how wide the empty result is.
             return self.encode(["text"], context)[:0]
         settings = (*astuple(self.readout), *astuple(self.reading))
-        activity = "Classifying texts" if self.readout.kind == "labels" else "Embedding texts"
+        activity = "Classifying texts" if self.readout.kind == "logits" else "Embedding texts"
         return cached_vectors(texts, self._compute, self.checkpoint, settings, activity, context)
 
     def save(self, folder: Path, **details: object) -> None:
@@ -59,6 +60,14 @@ class FrozenModel:
             max_pieces=self.reading.max_pieces,
             **details,
         )
+
+    def export(self, folder: Path, **head: object) -> object:
+        """Write the model as an ONNX file, and return the encoder that reads it."""
+        _convertible(self.checkpoint, self.readout)  # This downloads the files.
+        with opening(self.checkpoint.name):
+            source = self.checkpoint.require("config.json").parent
+            export_checkpoint(source, self.readout, self.reading, folder, **head)
+        return ExportedEncoder()
 
     def _compute(self, texts: list[str]) -> Batches:
         if self.checkpoint.precision == "int8":
@@ -75,8 +84,7 @@ def settle_runtime(checkpoint: Checkpoint, readout: Readout) -> Checkpoint:
         if checkpoint.device not in ("auto", "cpu") or not _convertible(checkpoint, readout):
             raise ResourceError(
                 f"{checkpoint.name!r} cannot run in int8 on the device {checkpoint.device!r}. That "
-                f"takes a CPU, and a model like {conversion.FAMILIES} with model.safetensors and "
-                "tokenizer.json. Set precision to auto."
+                f"takes a CPU, and {conversion.REQUIREMENT}. Set precision to auto."
             )
     elif not (
         checkpoint.precision == "auto"

@@ -19,18 +19,18 @@ def runner_for(checkpoint: Checkpoint, readout: Readout) -> Runner:
     """The shared model that gives `readout`."""
     if readout.kind in ("sentence", "modules"):
         return _sentence_runner(checkpoint)
-    if readout.kind == "labels":
+    if readout.kind == "logits":
         return classifier(checkpoint)
     loaded = load(checkpoint, AutoModel)
-    if loaded.model.config.is_encoder_decoder:
+    if readout.kind != "answer" and loaded.model.config.is_encoder_decoder:
         loaded = Loaded(loaded.model.get_encoder(), loaded.tokenizer)
     return TorchRunner(loaded, readout)
 
 
 def classifier(checkpoint: Checkpoint, claim: str | None = None) -> "TorchRunner":
-    """The shared model that gives the probability of each of its labels."""
+    """The shared model that gives a logit for each of its labels."""
     loaded = load(checkpoint, AutoModelForSequenceClassification)
-    return TorchRunner(loaded, Readout("labels"), claim)
+    return TorchRunner(loaded, Readout("logits"), claim)
 
 
 @frozen
@@ -67,10 +67,23 @@ class TorchRunner:
 
     def _forward(self, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
         model = self.loaded.model
-        if self.readout.kind == "labels":
-            return torch.softmax(model(**inputs).logits.float(), -1)
-        states = model(**inputs, output_hidden_states=True).hidden_states
+        if self.readout.kind == "logits":
+            return torch.as_tensor(model(**inputs).logits).float()
+        if self.readout.kind == "answer" and model.config.is_encoder_decoder:
+            start = torch.full_like(inputs["input_ids"][:, :1], model.config.decoder_start_token_id)
+            output = model(inputs["input_ids"], decoder_input_ids=start, output_hidden_states=True)
+            states = output.decoder_hidden_states
+        else:
+            states = model(**inputs, output_hidden_states=True).hidden_states
+        if self.readout.kind == "answer":
+            return torch.cat(
+                [_scaled(_pool(states[i], "last")) for i, _ in self.readout.pools(len(states))], 1
+            )
         return torch.cat([_pool(states[i], how) for i, how in self.readout.pools(len(states))], 1)
+
+
+def _scaled(rows: torch.Tensor) -> torch.Tensor:
+    return torch.nn.functional.rms_norm(rows, rows.shape[1:], eps=1e-6)
 
 
 def _pool(states: torch.Tensor, pooling: str) -> torch.Tensor:

@@ -45,4 +45,12 @@ class Local(SamplingOptions):
         """Each request's position and reply, as it finishes."""
         from synthcore_huggingface.chat import answer
 
-        return answer(self, requests)
+        return answer(
+            self.checkpoint(),
+            requests,
+            temperature=self.temperature,
+            max_tokens=self.max_tokens,
+            top_k=self.top_k,
+            top_p=self.top_p,
+            batch_size=self.batch_size,
+        )

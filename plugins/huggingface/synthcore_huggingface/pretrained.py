@@ -9,6 +9,7 @@ from typing import ClassVar
 from attrs import field, frozen
 
 from synthcore.contracts import Context, DataError, Examples, Floats, RecipeError, suggest
+from synthcore.onnx.exported import ExportedClassifier, probabilities
 from synthcore.onnx.reading import Reading, Readout
 from synthcore_huggingface.checkpoints import Checkpoint
 from synthcore_huggingface.frozen import FrozenModel
@@ -40,7 +41,7 @@ class Pretrained(FrozenOptions):
         return self._map(model, tuple(classes))
 
     def describe(self, checkpoint: Checkpoint) -> tuple[Readout, Reading]:
-        return Readout("labels"), Reading(max_tokens=self.max_tokens, max_pieces=self.max_pieces)
+        return Readout("logits"), Reading(max_tokens=self.max_tokens, max_pieces=self.max_pieces)
 
     def _map(self, model: FrozenModel, classes: tuple[str, ...]) -> Mapped:
         own = model.checkpoint.labels()
@@ -68,26 +69,27 @@ class Pretrained(FrozenOptions):
                 "pretrained.labels leads to one class only, so every text would get it. "
                 f"Give a class for each label that applies, out of {', '.join(own)}."
             )
-        return Mapped(model, classes, tuple(links))
+        mapping = [
+            [float((label, code) in links) for code in range(len(classes))]
+            for label in range(len(own))
+        ]
+        return Mapped(model, classes, mapping)
 
 
 @frozen
 class Mapped:
-    """A ready classifier. Each link joins one of its labels to one of `classes`."""
+    """A ready classifier. `mapping` has a row for each of its labels, with a 1 for its class."""
 
     model: FrozenModel
     classes: tuple[str, ...]
-    links: tuple[tuple[int, int], ...]
+    mapping: list[list[float]]
 
     def predict_proba(self, inputs: Sequence[str], context: Context) -> Floats:
-        import numpy as np
-
-        own = self.model.encode(inputs, context)
-        shares = np.zeros((len(inputs), len(self.classes)))
-        for label, code in self.links:
-            shares[:, code] += own[:, label]
-        probabilities: Floats = shares / shares.sum(axis=1, keepdims=True)
-        return probabilities
+        return probabilities(self.model.encode(inputs, context), mapping=self.mapping)
 
     def save(self, folder: Path) -> None:
         self.model.save(folder, classes=self.classes)
+
+    def export(self, folder: Path) -> ExportedClassifier:
+        self.model.export(folder, mapping=self.mapping)
+        return ExportedClassifier()

@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 
 from synthcore.contracts import Advice, Effort, Profile, Proposal
+from synthcore_huggingface.question import LONGEST_QUESTION, Question
 
 _SMALL = "intfloat/e5-small-v2"
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-_BASE_SECONDS, _SMALL_SECONDS = 2.4e-4, 0.8e-4
+_BASE_SECONDS, _SMALL_SECONDS = 2.2e-4, 0.7e-4
 """For each character that a base-sized or a small encoder reads."""
 _MUCH_TEXT = 1_000_000
 """Characters. Beyond this a base-sized encoder would take over a few minutes on a laptop."""
 _FEW_ROWS = 100
-_AFFORDABLE_CLAIMS = 6_000
-"""`zero-shot` reads each text once for each class."""
+"""In a class. Below this, what a model knows of the classes' names adds the most."""
+_QUESTION_SECONDS, _AFFORDABLE_QUESTIONS = 2.7e-4, 240
+"""For each character, and the most in all under `standard`."""
+_AFFORDABLE_TUNING = 6_000
+"""Rows times classes."""
 _AFFORDABLE_REWRITES = 300
 
 
@@ -36,11 +40,17 @@ def _encoders(effort: Effort, profile: Profile) -> Iterator[Proposal]:
         yield Proposal("encoder", "layers", {"model": _SMALL}, seconds=small)
     else:
         yield Proposal("encoder", "layers", seconds=base)
-    classes = len(profile.sizes)
-    if min(profile.sizes) < _FEW_ROWS and profile.rows * classes <= _AFFORDABLE_CLAIMS:
-        yield Proposal("encoder", "zero-shot", seconds=base * classes)
-        if effort == "max":
-            yield Proposal("encoder", "contrastive", seconds=60 + base)
+    if profile.tagged:
+        return
+    few_rows, classes = min(profile.sizes) < _FEW_ROWS, len(profile.sizes)
+    # Each text is followed by the question, in which ", " or " or " joins the classes.
+    question = len(Question().ask) + profile.label_characters + 2 * classes
+    seconds = _QUESTION_SECONDS * (profile.characters + profile.rows * question)
+    worth_it = effort == "max" or (few_rows and seconds <= _AFFORDABLE_QUESTIONS)
+    if profile.label_characters and question <= LONGEST_QUESTION and worth_it:
+        yield Proposal("encoder", "question", seconds=seconds)
+    if effort == "max" and few_rows and profile.rows * classes <= _AFFORDABLE_TUNING:
+        yield Proposal("encoder", "contrastive", seconds=60 + base)
 
 
 def _generators(effort: Effort, profile: Profile) -> Iterator[Proposal]:

@@ -12,7 +12,7 @@ from transformers import AutoModelForMaskedLM
 
 from synthcore.contracts import ResourceError
 from synthcore.text import Piece, join_pieces, match_case, split_pieces
-from synthcore_huggingface.fill_mask import FillMask
+from synthcore_huggingface.checkpoints import Checkpoint
 from synthcore_huggingface.models import Loaded, load
 
 _WINDOW_PIECES = 48
@@ -31,19 +31,21 @@ class Substitute(NamedTuple):
     probability: float
 
 
-def find_substitutes(options: FillMask, pieces: Sequence[Piece]) -> list[Substitute]:
-    """What the model offers for each word that may change."""
-    loaded = load(options.checkpoint(), AutoModelForMaskedLM)
+def find_substitutes(
+    checkpoint: Checkpoint, pieces: Sequence[Piece], top_k: int, min_probability: float
+) -> list[Substitute]:
+    """Up to `top_k` substitutes for each word that may change."""
+    loaded = load(checkpoint, AutoModelForMaskedLM)
     if loaded.tokenizer.mask_token_id is None:
         raise ResourceError(
-            f"The tokenizer of {options.model!r} has no mask token. Name a masked language model."
+            f"The tokenizer of {checkpoint.name!r} has no mask token. Name a masked language model."
         )
     found = []
     for start in range(0, len(pieces), _WINDOW_PIECES):
         for offset, logits, related in _predict(loaded, pieces[start : start + _WINDOW_PIECES]):
             offers = _offers(loaded, pieces, start + offset, logits, related)
-            likely = [offer for offer in offers if offer.probability >= options.min_probability]
-            found += likely[: options.top_k]
+            likely = [offer for offer in offers if offer.probability >= min_probability]
+            found += likely[:top_k]
     return found
 
 

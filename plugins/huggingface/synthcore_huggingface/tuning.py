@@ -10,12 +10,11 @@ from attrs import evolve, frozen
 from transformers import AutoModelForCausalLM
 
 from synthcore.contracts import Context, RecipeError, Rows
-from synthcore.neural import length_batches, pick_dtype, seeded
-from synthcore_huggingface.finetuned import Finetuned
-from synthcore_huggingface.likelihood import surprise
+from synthcore.neural import length_batches, seeded
+from synthcore_huggingface.checkpoints import Checkpoint
 from synthcore_huggingface.models import Loaded, load_fresh, train
 from synthcore_huggingface.prefill import Tokens
-from synthcore_huggingface.writing import Writer, without_links
+from synthcore_huggingface.writing import surprise, without_links
 
 _WHOLE_SENTENCES = re.compile(r".*(?:[.!?](?=\s|$)|[。！？])", re.DOTALL)
 _LEAST_DRAW = 32
@@ -28,33 +27,46 @@ class _Example:
     weight: float
 
 
-def tune(options: Finetuned, rows: Rows, context: Context) -> Writer:
-    """Tune a fresh copy of the model."""
+@frozen(kw_only=True)
+class Training:
+    """The settings of `tune`."""
+
+    epochs: int
+    rows_per_label: int
+    learning_rate: float
+    batch_size: int
+    max_tokens: int
+
+
+def tune(
+    checkpoint: Checkpoint, training: Training, rows: Rows, context: Context
+) -> tuple[Loaded, dict[str, Tokens]]:
+    """A tuned copy of the model, and the prompt that stands for each label."""
     # Small updates vanish in bf16 weights, so only the arithmetic is halved while training.
-    loaded = load_fresh(evolve(options.checkpoint(), precision="fp32"), AutoModelForCausalLM)
+    loaded = load_fresh(evolve(checkpoint, precision="fp32"), AutoModelForCausalLM)
     # transformers loads these as causal models too, and they learn to copy the token ahead.
     if any(name.endswith("ForMaskedLM") for name in loaded.model.config.architectures or ()):
         raise RecipeError(
-            f"{options.model!r} is a masked language model, which suits fill-mask. "
+            f"{checkpoint.name!r} is a masked language model, which suits fill-mask. "
             "Set finetuned.model to a causal one, such as distilbert/distilgpt2."
         )
-    dtype = pick_dtype(loaded.model.device, options.precision)
+    dtype = checkpoint.dtype()
     prompts = {label: _prompt(loaded, label, context) for label in sorted(set(rows.labels))}
     room = loaded.window - max(map(len, prompts.values())) - 1
-    if options.max_tokens > room:
+    if training.max_tokens > room:
         raise RecipeError(
-            f"finetuned.max_tokens is {options.max_tokens}, but {options.model!r} has room for "
+            f"finetuned.max_tokens is {training.max_tokens}, but {checkpoint.name!r} has room for "
             f"{room} tokens after a label and its description. Lower it, or shorten those."
         )
     batches = []
-    for _ in range(options.epochs):
-        batches += _epoch(options, loaded, prompts, rows, context)
+    for _ in range(training.epochs):
+        batches += _epoch(training, loaded, prompts, rows, context)
     with seeded(context.rng):
-        context.record("finetuned_loss", _train(loaded, batches, options, dtype, context))
+        context.record("finetuned_loss", _train(loaded, batches, training, dtype, context))
     # Buffers stay in fp32: rotary frequencies in bf16 would not be the ones trained with.
     for weight in loaded.model.eval().parameters():
         weight.data = weight.data.to(dtype)
-    return Writer(options, loaded, prompts)
+    return loaded, prompts
 
 
 def _prompt(loaded: Loaded, label: str, context: Context) -> Tokens:
@@ -77,29 +89,31 @@ def _target(loaded: Loaded, text: str, limit: int) -> Tokens:
 
 
 def _epoch(
-    options: Finetuned, loaded: Loaded, prompts: Mapping[str, Tokens], rows: Rows, context: Context
+    training: Training, loaded: Loaded, prompts: Mapping[str, Tokens], rows: Rows, context: Context
 ) -> list[list[_Example]]:
     """Batches in which every class has the same total weight, however many rows it has."""
     sizes = Counter(rows.labels).values()
     # Large classes are not the ones to be written, so they get little more time than a usual one.
-    most = min(options.rows_per_label, max(_LEAST_DRAW, 2 * median_low(sizes)))
+    most = min(training.rows_per_label, max(_LEAST_DRAW, 2 * median_low(sizes)))
     share = sum(min(size, most) for size in sizes) / len(sizes)
     examples = []
     for label, prompt in prompts.items():
         drawn = context.rng.permutation(rows.positions(label))[:most]
         examples += [
-            _Example(prompt, _target(loaded, rows.texts[i], options.max_tokens), share / len(drawn))
+            _Example(
+                prompt, _target(loaded, rows.texts[i], training.max_tokens), share / len(drawn)
+            )
             for i in drawn
         ]
     lengths = [len(example.prompt + example.text) for example in examples]
-    batches = length_batches(lengths, options.train_batch_size, context.rng)
+    batches = length_batches(lengths, training.batch_size, context.rng)
     return [[examples[i] for i in batch] for batch in batches]
 
 
 def _train(
     loaded: Loaded,
     batches: list[list[_Example]],
-    options: Finetuned,
+    training: Training,
     dtype: torch.dtype,
     context: Context,
 ) -> list[float]:
@@ -117,4 +131,4 @@ def _train(
         weighted = costs * loaded.tensor([example.weight for example in batch])
         return weighted.sum() / sum(len(example.text) for example in batch)
 
-    return train(model, batches, loss_of, options.learning_rate, "Tuning the generator", context)
+    return train(model, batches, loss_of, training.learning_rate, "Tuning the generator", context)

@@ -1,21 +1,21 @@
-"""Writing new texts with a model that was tuned to follow a label."""
+"""Writing new texts with a model that was tuned to follow a label, and scoring texts with it."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from attrs import evolve, frozen
+from torch.nn.utils.rnn import pad_sequence
 
 from synthcore.contracts import Context, Draft, Rows
 from synthcore.neural import length_batches
-from synthcore_huggingface.decoding import Decoder, Job
-from synthcore_huggingface.finetuned import Finetuned
-from synthcore_huggingface.likelihood import surprise
+from synthcore_huggingface.decoding import Decoder, Generation
 from synthcore_huggingface.models import Loaded
 from synthcore_huggingface.prefill import Tokens
 
 _LINK = re.compile(r"\s*(?:https?://|www\.)\S+")
+_IGNORED = -100
 _RIVALS = 3
 """A text is weighed against this many of the largest classes, which it is likeliest to echo."""
 
@@ -23,6 +23,24 @@ _RIVALS = 3
 def without_links(text: str) -> str:
     """A model that learns links invents them, and an invented link can lead anywhere."""
     return _LINK.sub("", text).strip()
+
+
+def surprise(loaded: Loaded, pairs: Sequence[tuple[Tokens, Tokens]]) -> torch.Tensor:
+    """For each prompt and text, the negative log-probability of the text."""
+    first = min(len(prompt) for prompt, _ in pairs)
+    # No token attends to a later one, so padding on the right needs no mask.
+    ids = pad_sequence([loaded.tensor(prompt + text[:-1]) for prompt, text in pairs], True)
+    targets = pad_sequence(
+        [loaded.tensor((_IGNORED,) * (len(prompt) - first) + text) for prompt, text in pairs],
+        batch_first=True,
+        padding_value=_IGNORED,
+    )
+    kept = targets.shape[1]
+    logits = loaded.model(input_ids=ids, use_cache=False, logits_to_keep=kept).logits[:, -kept:]
+    losses = torch.nn.functional.cross_entropy(
+        logits.flatten(0, 1).float(), targets.flatten(), reduction="none"
+    )
+    return losses.view_as(targets).sum(1)
 
 
 def _fault(text: str, complete: bool) -> str | None:
@@ -34,32 +52,34 @@ def _fault(text: str, complete: bool) -> str | None:
 
 @frozen
 class Writer:
-    """A tuned model, and the prompt that stands for each label."""
+    """A generator that continues each label's prompt with a tuned model."""
 
-    options: Finetuned
-    loaded: Loaded
+    decoder: Decoder
     prompts: Mapping[str, Tokens]
+    temperature: float
+    max_tokens: int
+    check_label: bool
+    check_batch_size: int
 
     def generate(self, rows: Rows, quota: Mapping[str, int], context: Context) -> list[Draft]:
-        options, tokenizer = self.options, self.loaded.tokenizer
+        tokenizer = self.decoder.loaded.tokenizer
         labels = [label for label, count in quota.items() for _ in range(count)]
         seeds = context.rng.integers(2**63, size=len(labels)).tolist()
-        jobs = [
-            Job(self.prompts[label], options.max_tokens + 1, options.temperature, seed)
+        generations = [
+            Generation(self.prompts[label], self.max_tokens + 1, self.temperature, seed)
             for label, seed in zip(labels, seeds, strict=True)
         ]
         drafts = [Draft("", label, rejected="empty") for label in labels]
         written: dict[int, Tokens] = {}
-        with context.progress("Writing with the tuned model", len(jobs)) as advance:
-            decoder = Decoder(self.loaded, options.top_k, options.top_p, options.batch_size)
-            for done in decoder.run(jobs):
+        with context.progress("Writing with the tuned model", len(generations)) as advance:
+            for done in self.decoder.run(generations):
                 if text := without_links(tokenizer.decode(done.tokens, skip_special_tokens=True)):
                     fault = _fault(text, done.complete)
                     drafts[done.position] = Draft(text, labels[done.position], rejected=fault)
                     if not fault:
                         written[done.position] = (*done.tokens, tokenizer.eos_token_id)
                 advance(1)
-        if options.check_label:
+        if self.check_label:
             for position in self._off_label(written, labels, rows, context):
                 drafts[position] = evolve(drafts[position], rejected="off-label")
         return drafts
@@ -75,8 +95,8 @@ class Writer:
         costs: dict[tuple[int, str], float] = {}
         with context.progress("Checking labels", len(trials)) as advance:
             lengths = [len(prompt + text) for prompt, text in pairs]
-            for batch in length_batches(lengths, self.options.train_batch_size):
-                found = surprise(self.loaded, [pairs[i] for i in batch]).tolist()
+            for batch in length_batches(lengths, self.check_batch_size):
+                found = surprise(self.decoder.loaded, [pairs[i] for i in batch]).tolist()
                 costs |= zip([trials[i] for i in batch], found, strict=True)
                 advance(len(batch))
         return [i for i in texts if any(costs[i, rival] < costs[i, labels[i]] for rival in largest)]

@@ -75,5 +75,16 @@ def bert(tiny):
 
 
 @pytest.fixture(scope="session")
+def t5(tiny):
+    sizes = {"d_kv": 8, "d_ff": 64, "num_layers": 2, "num_decoder_layers": 2}
+    return tiny(
+        "T5ForConditionalGeneration",
+        feed_forward_proj="gated-gelu",
+        decoder_start_token_id=0,
+        **sizes,
+    )
+
+
+@pytest.fixture(scope="session")
 def one_class():
     return lambda *texts: Rows(texts, ("a",) * len(texts))

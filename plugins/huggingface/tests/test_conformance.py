@@ -4,7 +4,7 @@ from synthcore import testing
 
 
 @pytest.fixture
-def options(tiny, llama, bert):
+def options(tiny, llama, bert, t5):
     """Each component's options, on a tiny model. A new component must be added here."""
 
     def classifier(*labels):
@@ -19,6 +19,7 @@ def options(tiny, llama, bert):
         "finetuned": lambda: {"model": llama, "epochs": 2, "train_batch_size": 48, "max_tokens": 9},
         "local": lambda: {"model": tiny("LlamaForCausalLM", seed=1)},
         "pretrained": lambda: {"model": classifier("neutral", "positive", "negative")},
+        "question": lambda: {"model": t5},
         "sentence": lambda: {"model": bert},
         "transformer": lambda: {"model": bert},
     }

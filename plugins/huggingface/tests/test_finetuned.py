@@ -36,12 +36,12 @@ def test_texts_follow_their_label_and_have_no_parent(writer):
 
 
 def test_a_text_that_suits_another_label_is_rejected(writer):
-    wild = evolve(writer, options=evolve(writer.options, temperature=3.0, top_p=1.0))
+    wild = evolve(writer, temperature=3.0, decoder=evolve(writer.decoder, top_p=1.0))
     drafts = wild.generate(ROWS, {"happy": 200}, Context())
     strays = [d for d in drafts if d.text.endswith(("was bad", "was awful"))]
     assert {draft.rejected for draft in drafts} >= {None, "off-label"}
     assert all(draft.rejected for draft in strays)
-    unchecked = evolve(wild, options=evolve(wild.options, check_label=False))
+    unchecked = evolve(wild, check_label=False)
     assert "off-label" not in {
         d.rejected for d in unchecked.generate(ROWS, {"happy": 200}, Context())
     }

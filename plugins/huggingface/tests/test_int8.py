@@ -8,7 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from attrs import evolve
-from synthcore_huggingface import Contrastive, Layers, Pretrained, Sentence, Transformer, ZeroShot
+from synthcore_huggingface import (
+    Contrastive,
+    Layers,
+    Pretrained,
+    Question,
+    Sentence,
+    Transformer,
+    ZeroShot,
+)
 
 from synthcore.contracts import Context, ResourceError, Rows
 
@@ -72,3 +80,9 @@ def test_a_model_brings_its_own_prompt_and_pooling(tiny):
     pooling = {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}
     (folder / "1_Pooling" / "config.json").write_text(json.dumps(pooling))
     np.testing.assert_allclose(encode(Transformer(model=str(folder))), expected, atol=1e-5)
+
+
+def test_the_question_in_int8_is_close_to_fp32(t5):
+    texts = [*TEXTS, "the flight was very late , " * 40]
+    found, expected = (encode(Question(model=t5, precision=own), texts) for own in ("int8", "fp32"))
+    assert np.std(found - expected) < 0.15 * np.std(expected)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from synthcore_huggingface import Contrastive, Layers, ZeroShot
+from synthcore_huggingface import Contrastive, Layers, Question, ZeroShot
 from transformers import AutoModel, AutoTokenizer
 
 from synthcore.contracts import Context, RecipeError, Rows
@@ -59,3 +59,19 @@ def test_zero_shot_reads_descriptions_and_keeps_them_when_saved(tiny, tmp_path):
 def test_zero_shot_refuses_a_model_that_knows_no_entailment(tiny):
     with pytest.raises(RecipeError, match="natural language inference"):
         ZeroShot(model=tiny("BertForSequenceClassification")).check()
+
+
+def test_the_question_lists_the_classes_and_is_kept_when_saved(t5, tmp_path):
+    encoder = Question(model=t5, ask="is the text {}")
+    fitted = encoder.fit(ROWS, Context(descriptions={"sad": "very awful."}))
+    described = fitted.encode(TEXTS, Context())
+    spelt_out = Question(model=t5, ask="is the text happy or very awful")
+    np.testing.assert_array_equal(encode(spelt_out), described)
+    assert not np.allclose(encode(encoder), described, atol=1e-3)
+    fitted.save(tmp_path)
+    np.testing.assert_array_equal(encoder.load(tmp_path).encode(TEXTS, Context()), described)
+
+
+def test_a_question_that_leaves_no_room_for_the_text_is_refused(t5):
+    with pytest.raises(RecipeError, match="Shorten their descriptions"):
+        encode(Question(model=t5), descriptions={"sad": "very " * 200})

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 import torch
 from synthcore_huggingface import Local
-from synthcore_huggingface.decoding import Decoder, Job
+from synthcore_huggingface.decoding import Decoder, Generation
 from synthcore_huggingface.models import load
 from transformers import AutoModelForCausalLM
 
@@ -77,14 +77,14 @@ def test_a_reply_depends_on_its_request_alone(local):
 
 def test_sampling_follows_the_models_distribution(llama):
     loaded = shared(Local(model=llama, precision="fp32"))
-    jobs = [Job((4, 8, 9), 1, 1.5, seed) for seed in range(3000)]
-    done = Decoder(loaded, top_k=4, top_p=1.0, batch_size=500).run(jobs)
+    generations = [Generation((4, 8, 9), 1, 1.5, seed) for seed in range(3000)]
+    done = Decoder(loaded, top_k=4, top_p=1.0, batch_size=500).run(generations)
     counts = Counter(one.tokens[0] if one.tokens else 2 for one in done)
     best, ids = loaded.model(torch.tensor([[4, 8, 9]])).logits[0, -1].topk(4)
     assert set(counts) == set(ids.tolist())
-    shares = [counts[token] / len(jobs) for token in ids.tolist()]
+    shares = [counts[token] / len(generations) for token in ids.tolist()]
     assert shares == pytest.approx((best / 1.5).softmax(0).tolist(), abs=0.03)
-    narrow = Decoder(loaded, top_k=4, top_p=0.01, batch_size=500).run(jobs[:50])
+    narrow = Decoder(loaded, top_k=4, top_p=0.01, batch_size=500).run(generations[:50])
     assert {tuple(one.tokens) for one in narrow} == {(int(ids[0]),)}
 
 

@@ -3,12 +3,15 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
 import torch
 
 from synthcore.contracts import Context, DataError, Floats
 from synthcore.neural import Precision, quiet_transformers
+from synthcore.onnx.exported import ExportedClassifier, export_checkpoint
+from synthcore.onnx.reading import Reading, Readout
 from synthcore_lora.checkpoint import Model, Tokenizer, read_model, read_tokenizer, tokenize
 from synthcore_lora.forward import class_logits, make_forward
 from synthcore_lora.objective import probabilities
@@ -54,6 +57,14 @@ class FineTuned:
             self.tokenizer.save_pretrained(folder)
         manifest = {"format": _FORMAT, "max_pieces": self.max_pieces}
         (folder / _MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
+
+    def export(self, folder: Path) -> ExportedClassifier:
+        """Write the model as an int8 ONNX file, and return the classifier that reads it."""
+        reading = Reading(max_tokens=self.tokenizer.model_max_length, max_pieces=self.max_pieces)
+        with TemporaryDirectory() as scratch:
+            self.save(saved := Path(scratch))
+            export_checkpoint(saved, Readout("logits"), reading, folder, multilabel=self.multilabel)
+        return ExportedClassifier()
 
     @classmethod
     def load(cls, folder: Path, device: torch.device, precision: Precision) -> Self:

@@ -118,3 +118,14 @@ def test_a_missing_weight_is_not_replaced_by_a_random_one(saved, tmp_path):
     save_file(weights, tmp_path / "model.safetensors")
     with pytest.raises(SynthcoreError, match=r"classifier\.weight"):
         Lora().load(tmp_path)
+
+
+@pytest.mark.parametrize(("kind", "rows"), [("distilbert", "reviews"), ("roberta", "tagged")])
+def test_an_export_gives_nearly_the_same_probabilities(tiny, kind, rows, request, tmp_path):
+    train = request.getfixturevalue(rows)()
+    fitted = tiny(kind).fit(train, None, Context())
+    texts = [*train.inputs[:20], *TEXTS]
+    found = fitted.export(tmp_path).load(tmp_path).predict_proba(texts, Context())
+    expected = fitted.predict_proba(texts, Context())
+    assert expected.std(axis=0).max() > 0.1
+    np.testing.assert_allclose(found, expected, atol=0.03)

@@ -9,7 +9,7 @@ from attrs import frozen
 
 from synthcore.contracts import Context, FittedEncoder, Floats
 
-_FILE = "scales.npz"
+SCALES = "scales.npz"
 _SQUARED_LENGTH = 0.5
 """Of the average vector. Cross-validation on training files found that this suits `linear`."""
 
@@ -34,7 +34,7 @@ class Standardised:
     def load(cls, raw: FittedEncoder, folder: Path) -> Standardised:
         import numpy as np
 
-        with np.load(folder / _FILE) as saved:
+        with np.load(folder / SCALES) as saved:
             return cls(raw, saved["mean"], saved["scale"])
 
     def encode(self, texts: Sequence[str], context: Context) -> Floats:
@@ -43,7 +43,18 @@ class Standardised:
         return vectors
 
     def save(self, folder: Path) -> None:
+        self.raw.save(folder)
+        self._save_scales(folder)
+
+    def export(self, folder: Path) -> object:
+        """As the raw encoder's `export`, whose result must read the scales too. None without."""
+        if not (export := getattr(self.raw, "export", None)):
+            return None
+        exported = export(folder)
+        self._save_scales(folder)
+        return exported
+
+    def _save_scales(self, folder: Path) -> None:
         import numpy as np
 
-        self.raw.save(folder)
-        np.savez(folder / _FILE, mean=self.mean, scale=self.scale)
+        np.savez(folder / SCALES, mean=self.mean, scale=self.scale)
