@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from attrs import evolve
 
+from synthcore.api.prepare import profile_of
 from synthcore.api.startup import open_session
 from synthcore.contracts import DataError, Progress, no_progress
 from synthcore.data.dataset import Dataset
@@ -15,7 +16,7 @@ from synthcore.data.lineage import with_columns
 from synthcore.data.loading import load_dataset
 from synthcore.data.profile import reading_notes
 from synthcore.data.synthetic import SyntheticTable, read_synthetic_table
-from synthcore.recipe.assembly import RecipeSource, assemble
+from synthcore.recipe.assembly import RecipeSource, state
 from synthcore.registry.options import name_of
 from synthcore.synthesis.detectability import detectability
 from synthcore.synthesis.diagnostics import cut_off_table, duplication_counts, mean_scores
@@ -42,8 +43,9 @@ def audit(
     `parent` names a column with each row's source: its 0-based position in `real`, or its text.
     `.attrs["synthcore"]` on the result has the summary by class.
     """
-    planned = assemble("audit", recipe, choices, settings)
-    dataset = load_dataset(real, planned.data)
+    stated = state("audit", recipe, choices, settings)
+    dataset = load_dataset(real, stated.recipe.data)
+    planned = stated.complete(profile_of(dataset))
     made = read_synthetic_table(synthetic, dataset, planned.data, synthetic_text, parent)
     notes = reading_notes(dataset) + made.notes + _parent_notes(made, dataset)
     texts, labels = [row.text for row in made.rows], [row.label for row in made.rows]

@@ -1,6 +1,7 @@
 """Planning a job: reading its rows, and fitting its recipe's defaults to them."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, Literal
 
 from attrs import evolve, frozen
@@ -91,7 +92,7 @@ def profile_texts(texts: Sequence[str], sizes: tuple[int, ...], pool: int, tagge
         sizes=sizes,
         rows=len(texts),
         characters=sum(min(len(text), _READ_BY_ENCODERS) for text in texts),
-        english=not mostly_foreign(texts, "en"),
+        english=cache(lambda: not mostly_foreign(texts, "en")),
         pool=pool,
         tagged=tagged,
     )

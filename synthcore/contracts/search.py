@@ -25,15 +25,15 @@ _KINDS_BY_ROLE = {
 
 @frozen(kw_only=True)
 class Profile:
-    """The facts about a data set on which a search may depend. It holds no text and no label."""
+    """The facts about a data set on which a search may depend."""
 
     sizes: tuple[int, ...] = (2, 1)
     """The number of rows in each class, or with each tag."""
     rows: int = Factory(lambda self: sum(self.sizes), takes_self=True)
     characters: int = 0
     """In all rows, counting each text up to the 16,000 or so that an encoder reads."""
-    english: bool = True
-    """False if over a fifth of the texts are clearly in another language."""
+    _english: bool | Callable[[], bool] = field(default=True, repr=False)
+    """A function puts off detecting the language, which takes half a second, until it matters."""
     pool: int = 0
     """The number of unlabelled texts."""
     tagged: bool = False
@@ -42,6 +42,11 @@ class Profile:
     """Whether the user brought synthetic rows to be judged."""
     label_characters: int = 0
     """In all the classes' descriptions, or else their names. 0 if one has only a code, like "2"."""
+
+    @property
+    def english(self) -> bool:
+        """False if over a fifth of the texts are clearly in another language."""
+        return self._english() if callable(self._english) else self._english
 
     @property
     def length(self) -> float:

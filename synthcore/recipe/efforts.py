@@ -63,23 +63,21 @@ def estimated_seconds(kind: str, root: object, profile: Profile) -> float:
     The figure is the component's own `cost(profile)`, or else that of its plugin's proposal. A
     `slow` component with neither counts as fine-tuning a base-sized encoder, and any other as 0.
     """
-    # Later offers replace earlier ones, so a component is costed as its cheapest effort runs it.
-    offers = [one for effort in reversed(BUDGETS) for one in _offers(effort, profile)]
-    proposed = {
-        (one.kind, one.name): one.seconds
-        for one in offers
-        if isinstance(one, Proposal) and one.seconds
-    }
-    total = 0.0
-    for own_kind, one in component_tree(kind, root):
-        if callable(cost := getattr(one, "cost", None)):
-            with blaming(own_kind, one):
-                total += cost(profile)
-        else:
-            slow = traits(one).slow and not any(components_of(one))
-            guess = _SLOW_SECONDS * profile.characters * slow
-            total += proposed.get((own_kind, name_of(own_kind, one)), guess)
-    return total
+    return sum(_own_seconds(*pair, profile) for pair in component_tree(kind, root))
+
+
+def _own_seconds(kind: str, one: object, profile: Profile) -> float:
+    if callable(cost := getattr(one, "cost", None)):
+        with blaming(kind, one):
+            return float(cost(profile))
+    # One that holds other components is slow because of them, and they are counted apart.
+    guess = _SLOW_SECONDS * profile.characters * (traits(one).slow and not any(components_of(one)))
+    name = name_of(kind, one)
+    for effort in BUDGETS:
+        offers = [offer for offer in _offers(effort, profile) if isinstance(offer, Proposal)]
+        if costs := [own.seconds for own in offers if (own.kind, own.name) == (kind, name)]:
+            return max(costs) or guess
+    return guess
 
 
 def table_of(proposal: Proposal) -> dict[str, Any]:
