@@ -51,7 +51,7 @@ class Stated:
         filled = dict(self._table)
         if any(f"quota.{option}" in self._settings for option in _AMOUNTS):
             filled.setdefault("quota", {})
-        fill_defaults(filled, self.job, profile)
+        fill_defaults(filled, self.recipe, self.job, profile)
         added = {key: part for key, part in filled.items() if part is not self._table.get(key)}
         for path, value in self._settings.items():
             matched = split_path(path)[0] in (None, *added) and override(added, path, value)

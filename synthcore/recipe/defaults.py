@@ -2,11 +2,12 @@
 
 from typing import Any, Literal, TypeAlias
 
-from synthcore.contracts import Effort, Profile, Proposal, traits
+from synthcore.contracts import Profile, Proposal, traits
 from synthcore.recipe.efforts import proposals, table_of
 from synthcore.recipe.overrides import as_table
+from synthcore.recipe.recipe import Recipe
 from synthcore.registry.catalog import catalog
-from synthcore.registry.options import component, convert
+from synthcore.registry.options import component
 
 Command: TypeAlias = Literal["run", "balance", "audit", "predict", "inspect", "suggest"]
 
@@ -17,10 +18,12 @@ _REWRITES, _SLOW_REWRITES = 4_000, 1_000
 """In all: from a hosted model or a quick generator, and from a neural one on this machine."""
 
 
-def fill_defaults(table: dict[str, Any], job: Command, profile: Profile) -> None:
-    """Complete a recipe's table with the default components for a job on such data."""
-    effort = convert(table.get("effort", "standard"), Effort, "recipe.effort")
-    offered = proposals(effort, profile)
+def fill_defaults(table: dict[str, Any], stated: Recipe, job: Command, profile: Profile) -> None:
+    """Complete a recipe's table with the default components for a job on such data.
+
+    `stated` has the table's own components as built, with the options that settings gave them.
+    """
+    offered = proposals(stated.effort, profile)
     word_edits = table.get("filters", _tables(offered, "filter", "word-edits"))
     table.setdefault("word_edit_filters", word_edits)
     table.setdefault("filters", _tables(offered, "filter", "default"))
@@ -29,7 +32,7 @@ def fill_defaults(table: dict[str, Any], job: Command, profile: Profile) -> None
     if job == "balance":
         table.setdefault("generators", _tables(offered, "generator", "balance")[:1])
     if job == "run":
-        _fill_comparison(table, offered, profile)
+        _fill_comparison(table, stated, offered, profile)
     encoders = _tables(offered, "encoder", "default") + _tables(offered, "encoder", "trial")
     if job == "suggest":
         table.setdefault("encoders", encoders[:2][-1:])
@@ -57,7 +60,9 @@ def _complete_generators(
         table["generators"] = held if changed == list(held) else changed
 
 
-def _fill_comparison(table: dict[str, Any], offered: list[Proposal], profile: Profile) -> None:
+def _fill_comparison(
+    table: dict[str, Any], stated: Recipe, offered: list[Proposal], profile: Profile
+) -> None:
     names_sources = "generators" in table or "augmenters" in table or bool(table.get("arms"))
     users = _classes(table, "classifier") + _classes(table, "feature-augmenter")
     if any(getattr(cls, "needs_dense", False) is True for cls in users):
@@ -67,13 +72,13 @@ def _fill_comparison(table: dict[str, Any], offered: list[Proposal], profile: Pr
     table.setdefault("classifiers", _tables(offered, "classifier", "default"))
     vectors = any(getattr(cls, "takes", None) != "text" for cls in _classes(table, "classifier"))
     table.setdefault("encoders", _tables(offered, "encoder", "default") if vectors else [])
-    learners = [_built(table, kind) for kind in ("classifier", "encoder")]
+    learners = [stated.classifiers, stated.encoders]
     slow = any(own and all(traits(one).slow for one in own) for own in learners)
     if slow and not table.get("arms"):
         # Each arm of a slow learner takes minutes, and the others seldom beat class weights.
         table.setdefault("remedies", ["weights"])
     if names_sources:
-        _default_rewrites(table, profile)
+        _default_rewrites(table, stated, profile)
     else:
         table["generators"] = [
             _beside(one, table["encoders"])
@@ -90,23 +95,16 @@ def _fill_comparison(table: dict[str, Any], offered: list[Proposal], profile: Pr
         )
 
 
-def _default_rewrites(table: dict[str, Any], profile: Profile) -> None:
+def _default_rewrites(table: dict[str, Any], stated: Recipe, profile: Profile) -> None:
     """Have generators of new wordings rewrite every class, or their style would mark rare ones."""
-    declared = list(map(traits, _built(table, "generator")))
+    declared = list(map(traits, stated.generators or ()))
     rewriters = [own for own in declared if own.style != "mined"]
     if rewriters and all(own.style == "rewrite" for own in rewriters) and not table.get("arms"):
-        local = (
-            bool(table.get("llm")) and not traits(component("language-model", table["llm"])).hosted
-        )
+        local = stated.llm is not None and not traits(stated.llm).hosted
         slow = any(local if own.needs_llm else own.slow for own in rewriters)
         most = _SLOW_REWRITES if slow else _REWRITES
         each = min(max(most // profile.rows, 1), _REWRITES_PER_ROW)
         table.setdefault("quota", {"rewrites": each, "most": most})
-
-
-def _built(table: dict[str, Any], kind: str) -> list[Any]:
-    held = table.get(f"{kind}s") or []
-    return [component(kind, one) for one in (held if isinstance(held, list | tuple) else [held])]
 
 
 def _add_trials(

@@ -171,7 +171,7 @@ def test_a_named_component_is_built_once(make_rows):
     class Counted:
         generate, built = None, 0
 
-        def __init__(self, times: int = 1):
+        def __init__(self, times: int):
             self.times = times
             Counted.built += 1
 
