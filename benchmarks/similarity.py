@@ -63,8 +63,8 @@ def near_copies(splits: Path, reviews: list[str]) -> None:
     _, peer = fastest(lambda: TfidfVectorizer().fit_transform(texts), 3)
     print(f"near-copies of {len(texts):,} rows: {ours:.2f} s, {ours / peer:.1f} times TF-IDF")
     many = recombined(reviews, 150_000)
-    _, small = fastest(lambda: group_copies(many[:15_000]), 3)
-    _, large = fastest(lambda: group_copies(many), 1)
+    _, small = fastest(lambda: group_copies(many[:15_000]), 2)
+    _, large = fastest(lambda: group_copies(many), 2)
     print(f"near-copies of ten times the rows: {large / small:.1f} times as long")
     for name in ("amazon", "airline", "banking77", "r52"):
         own = list(set(pd.read_csv(splits / f"{name}.train.csv").text.dropna()))
