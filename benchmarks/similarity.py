@@ -77,11 +77,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder with splits/")
     parser.add_argument("--rows", type=int, default=16_000)
-    parser.add_argument("--only-copies", action="store_true", help="stop after the near-copies")
+    parser.add_argument("--copies", action="store_true", help="measure near-copies instead")
     options = parser.parse_args()
     reviews = pd.read_csv(options.data / "splits" / "amazon.train.csv").text.dropna().tolist()
-    near_copies(options.data / "splits", reviews)
-    if options.only_copies:
+    if options.copies:
+        near_copies(options.data / "splits", reviews)
         return
     diversity, near = build("scorer", "diversity"), build("filter", "near-duplicate")
 

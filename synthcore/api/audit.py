@@ -75,7 +75,7 @@ def audit(
         with progress("Summing up classes", len(groups)) as advance:
             for label, own in groups:
                 fates = Counter(own["rejected_by"])
-                classes[str(label)] = {
+                classes[str(label) or ("(no tag)" if dataset.tagged else "")] = {
                     "rows": len(own),
                     "kept": fates.pop("", 0),
                     "rejected": dict(fates.most_common()),

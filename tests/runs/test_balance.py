@@ -168,3 +168,14 @@ def test_mined_rows_keep_their_columns_train_and_can_be_confirmed(make_rows):
         assert (len(data.rows), data.chosen) == (45, set(range(40, 45)))
     again = synthcore.balance(balanced, confirmed=True, quota="b=1")
     assert again.origin[40:].tolist() == ["confirmed"] * 5 + ["eda"]
+
+
+def test_tags_are_grown_and_audited_and_written_as_the_file_spells_them(make_rows):
+    frame = make_rows({"bill": 30, "login;bill": 4, "login": 4, "post": 10, "": 6}, 0.6)
+    balanced = synthcore.balance(frame, quota={"login": 12})
+    assert balanced.label[54:].value_counts().to_dict() == {"login;bill": 6, "login": 6}
+    assert balanced.attrs["synthcore"]["added"] == {"bill": 6, "login": 12, "post": 0}
+    fresh = make_rows({"login;bill": 3, "": 2, "bill;new": 1}, 0.6, seed=1)
+    audited = synthcore.audit(frame, fresh)
+    assert (audited.rejected_by == "unknown-label").tolist() == (fresh.label == "bill;new").tolist()
+    assert set(audited.attrs["synthcore"]["classes"]) == {"bill|login", "(no tag)", "bill|new"}
