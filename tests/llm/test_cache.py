@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 import typer
-from synthcore.cli.cache import cache as cache_command
 from typer.testing import CliRunner
 
 from synthcore.cache import Cache, cache_folder, cache_sizes, clear_cache
+from synthcore.cli.manage import cache as cache_command
 from synthcore.contracts import Completion, Failure, Request, ResourceError
 from synthcore.llm import Limits, Runtime
 
