@@ -1,8 +1,9 @@
 """The lora classifier beside transformers' Trainer with PEFT, and beside its pipeline, on the CPU.
 
-The stock run has the same checkpoint, adapters, frozen layers, rows, batch size, rate, schedule
-and epochs, in fp32 with dynamic padding. It is spared validation, which ours pays for. Both
-training times include reading the checkpoint and tokenizing.
+Trainer has the same checkpoint, adapters, frozen layers, rows, batch size, rate, schedule and
+epochs. It runs twice: as it comes (fp32, dynamic padding), and tuned (bf16, batches grouped by
+length, eager attention, and no dropout, as in lora). Only lora pays for validation. Training times
+include reading the checkpoint and tokenizing. All times are CPU times.
 """
 
 import tempfile
@@ -34,31 +35,30 @@ from synthcore.neural import pick_dtype, quiet_transformers
 
 class Timed(NamedTuple):
     result: Any
-    wall: float
-    cpu: float
+    seconds: float
+
+    def beside(self, ours: "Timed") -> str:
+        return f"{self.seconds:.1f} s ({self.seconds / ours.seconds:.1f} times lora's)"
 
 
-def timed(work: Callable[[], Any]) -> Timed:
-    wall, cpu = time.perf_counter(), time.process_time()
-    result = work()
-    return Timed(result, time.perf_counter() - wall, time.process_time() - cpu)
+def timed(work: Callable[..., Any], *arguments: Any) -> Timed:
+    start = time.process_time()
+    return Timed(work(*arguments), time.process_time() - start)
 
 
-def compare(task: str, stock: Timed, ours: Timed) -> None:
-    print(
-        f"{task}: stock {stock.wall:.1f} s, lora {ours.wall:.1f} s, "
-        f"{stock.wall / ours.wall:.1f} times sooner (CPU time: {stock.cpu:.1f} s, "
-        f"{ours.cpu:.1f} s, {stock.cpu / ours.cpu:.1f} times)",
-        flush=True,
-    )
-
-
-def train_stock(options: Lora, train: Examples, seed: int, folder: str) -> tuple[Any, Any]:
+def train_peer(options: Lora, train: Examples, seed: int, folder: str, tuned: bool) -> Any:
+    """Train with Trainer, and return the model's pipeline."""
     set_seed(seed)
     tokenizer = AutoTokenizer.from_pretrained(options.model, model_max_length=options.max_length)
+    # On a CPU, the default attention's backward pass is slow in bf16.
     model = AutoModelForSequenceClassification.from_pretrained(
-        options.model, id2label=dict(enumerate(train.classes))
+        options.model,
+        id2label=dict(enumerate(train.classes)),
+        attn_implementation="eager" if tuned else None,
     )
+    for module in model.modules():
+        if tuned and isinstance(module, torch.nn.Dropout):
+            module.p = options.dropout
     adapters = LoraConfig(
         task_type="SEQ_CLS",
         r=options.rank,
@@ -75,6 +75,8 @@ def train_stock(options: Lora, train: Examples, seed: int, folder: str) -> tuple
         warmup_steps=WARM_UP_SHARE,
         seed=seed,
         use_cpu=True,
+        bf16=tuned,
+        train_sampling_strategy="group_by_length" if tuned else "random",
         save_strategy="no",
         report_to="none",
         disable_tqdm=True,
@@ -83,15 +85,29 @@ def train_stock(options: Lora, train: Examples, seed: int, folder: str) -> tuple
     trainer = Trainer(model, settings, train_dataset=rows, processing_class=tokenizer)
     trainer.remove_callback(PrinterCallback)
     trainer.train()
-    return model.merge_and_unload().eval(), tokenizer
+    model = model.merge_and_unload().eval()
+    if tuned:
+        model.to(torch.bfloat16).set_attn_implementation("sdpa")
+    return pipeline("text-classification", model, tokenizer=tokenizer, device="cpu")
+
+
+def predict_peer(classify: Any, test: Examples, tuned: bool) -> list[int]:
+    texts = test.inputs
+    if tuned:
+        lengths = map(len, classify.tokenizer(list(texts))["input_ids"])
+        texts = [text for _, text in sorted(zip(lengths, texts, strict=True))]
+    answers = dict(zip(texts, classify(list(texts), batch_size=32, truncation=True), strict=True))
+    return [test.classes.index(answers[text]["label"]) for text in test.inputs]
 
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--epochs", type=int, help="for both runs, in place of the default")
+    parser.add_argument("--epochs", type=int, help="for every run, in place of the default")
     arguments = parser.parse_args()
     train, validation, test = read_splits(arguments)
-    options = Lora(device="cpu", precision=arguments.precision, epochs=arguments.epochs)
+    options = Lora(
+        device="cpu", precision=arguments.precision, epochs=arguments.epochs, max_pieces=1
+    )
     print(
         f"{arguments.name}: {len(train)} training rows, {options.planned_epochs(len(train))} "
         f"epochs, {len(test)} test rows, {torch.get_num_threads()} threads, "
@@ -99,28 +115,27 @@ def main() -> None:
         flush=True,
     )
     with quiet_transformers(), tempfile.TemporaryDirectory() as folder:
-        # Neither run should pay for the download or the first imports.
+        # No run should pay for the download or the first imports.
         AutoModelForSequenceClassification.from_pretrained(options.model)
         AutoTokenizer.from_pretrained(options.model)
 
         context = Context(rng=np.random.default_rng(arguments.seed))
-        ours = timed(lambda: options.fit(train, validation, context))
-        stock = timed(lambda: train_stock(options, train, arguments.seed, folder))
-        compare("training", stock, ours)
-
-        ours.result.save(Path(folder))
-        loaded = options.load(Path(folder))
-        model, tokenizer = stock.result
-        classify = pipeline("text-classification", model, tokenizer=tokenizer, device="cpu")
-        ours = timed(lambda: loaded.predict_proba(test.inputs, context))
-        stock = timed(lambda: classify(list(test.inputs), batch_size=32, truncation=True))
-        compare("prediction", stock, ours)
-
-    stock_score = macro_f1(test, [test.classes.index(row["label"]) for row in stock.result])
-    our_score = macro_f1(test, ours.result.argmax(axis=1))
-    print(
-        f"macro-F1: stock {stock_score:.4f}, lora {our_score:.4f}, {our_score - stock_score:+.4f}"
-    )
+        fit = timed(options.fit, train, validation, context)
+        fit.result.save(Path(folder))
+        use = timed(options.load(Path(folder)).predict_proba, test.inputs, context)
+        print(
+            f"lora: training {fit.seconds:.1f} s, prediction {use.seconds:.1f} s, "
+            f"macro-F1 {macro_f1(test, use.result.argmax(axis=1)):.3f}"
+        )
+        for name, tuned in (("tuned", True), ("as it comes", False)):
+            peer_fit = timed(train_peer, options, train, arguments.seed, folder, tuned)
+            peer_use = timed(predict_peer, peer_fit.result, test, tuned)
+            print(
+                f"Trainer, {name}: training {peer_fit.beside(fit)}, "
+                f"prediction {peer_use.beside(use)}, "
+                f"macro-F1 {macro_f1(test, peer_use.result):.3f}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
