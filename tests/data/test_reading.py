@@ -216,9 +216,17 @@ def test_no_row_of_a_file_without_a_header_is_taken_for_a_title(tmp_path, top):
     assert list(map(tuple, read_table(path, Data()).frame.to_numpy())) == top + ROWS
 
 
-def test_a_full_line_above_the_header_is_put_to_the_user(read):
+def test_a_row_is_no_header_among_mostly_empty_columns(tmp_path):
+    rows = [(*row, "", "", "") for row in [("v1", "v2"), *ROWS[:3], ("complaint", "sms"), *ROWS]]
+    rows[-1] = ("one", "with", "every", "cell", "filled")
+    (path := tmp_path / "a.csv").write_text(delimited(rows, None), "utf-8", newline="")
+    assert len(read_table(path, Data()).frame) == len(rows) - 1
+
+
+@pytest.mark.parametrize("header", [("text", "label"), ("Review", "Sentiment")])
+def test_a_full_line_above_the_header_is_put_to_the_user(read, header):
     with pytest.raises(DataError, match="'The first of many,good' is as wide as the table"):
-        read("The first of many,good\n" + delimited())
+        read("The first of many,good\n" + delimited(header=header))
 
 
 def test_backslashed_quotes_leave_other_backslashes_alone(read):

@@ -103,10 +103,11 @@ def test_reading_holds_no_more_of_a_longer_file(tmp_path, monkeypatch, name):
     for constant, small in {
         "grid._SAMPLE": 100,
         "records._BLOCK": 10_000,
+        "records.BATCH_ROWS": 50,
         "delimited._SAMPLE": 2_000,
         "delimited.MAX_ROW_CHARACTERS": 10_000,
     }.items():
-        monkeypatch.setattr(f"synthcore.data.{constant}", small)
+        monkeypatch.setattr(f"synthcore.data.io.{constant}", small)
 
     def peak(count):
         rows = [

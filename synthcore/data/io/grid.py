@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from statistics import median_low
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -11,7 +12,7 @@ from attrs import define, field
 
 from synthcore.contracts import DataError
 from synthcore.data.io.tables import Scan, batched, check_width
-from synthcore.data.names import is_known_name, numbered
+from synthcore.data.names import LABEL_NAMES, TEXT_NAMES, is_known_name, name_rank, numbered
 from synthcore.text import exact_key
 
 Row: TypeAlias = list[Any]
@@ -163,8 +164,11 @@ def _locate_header(
         return 0, False
     # Only titles and export details are passed over, so no line below a full one is the header.
     used = sum(any(i < len(row) and row[i] for row in rows) for i in range(width))
-    top_rows = rows[:_TOP_ROWS]
-    last = next((i for i, row in enumerate(top_rows) if _is_full(row, used, named)), _TOP_ROWS)
+    usual = median_low(sum(map(bool, row)) for row in rows)
+    top_rows, full = rows[:_TOP_ROWS], max(2, min(usual, used // 2 + 1))
+    last = next(
+        (i for i, row in enumerate(top_rows) if _is_full(row, full, usual, named)), _TOP_ROWS
+    )
     known = [len({cell for cell in row if is_known_name(cell, named)}) for row in top_rows]
     most = max(known[: last + 1])
     if most > 1 or _counts_from_zero(rows[0]):
@@ -194,21 +198,27 @@ def _locate_header(
     return next((i for i in range(candidates[0]) if len(rows[i]) >= width), candidates[0]), False
 
 
-def _is_full(row: list[str], used: int, named: frozenset[str]) -> bool:
-    """Whether a line fills most of the table's columns, and is no export detail."""
+def _is_full(row: list[str], full: int, usual: int, named: frozenset[str]) -> bool:
+    """Whether a line has the `usual` number of cells, fills `full`, and is no export detail."""
     filled = [cell for cell in row if cell]
     if len(filled) == 2 and _EXPORT_DETAIL.fullmatch(exact_key(filled[0])):
-        return used <= 2 and any(is_known_name(cell, named) for cell in filled)
-    return len(filled) > max(1, used / 2) and len(row) >= used
+        return usual <= 2 and any(is_known_name(cell, named) for cell in filled)
+    return len(filled) >= full and len(row) >= usual
 
 
 def _refuse_late_header(top: list[list[str]], first_full: int) -> None:
-    """Raise if `text` and `label` stand below a line that may be a title as well as a row."""
+    """Raise if an evident header stands below a line that may be a title as well as a row."""
     for row in top[first_full + 1 :]:
-        if {"text", "label"} <= set(map(exact_key, row)):
+        names = [cell for cell in row if is_known_name(cell, frozenset())]
+        has_both = all(
+            any(name_rank(name, tiers) is not None for name in names)
+            for tiers in (TEXT_NAMES, LABEL_NAMES)
+        )
+        if has_both and all(_may_be_name(c, len(row), True) and not c.isdecimal() for c in row):
             raise DataError(
                 f"the line {','.join(top[first_full])[:60]!r} is as wide as the table, but stands "
-                f"above the header {','.join(row)[:60]!r}. Remove it, or move it below the header."
+                f"above {','.join(row)[:60]!r}, which looks like the header. Remove it, or pass "
+                "--header if it is the header and --no-header if both are rows."
             )
 
 
