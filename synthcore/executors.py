@@ -9,7 +9,8 @@ from typing import Protocol, TypeVar
 
 from attrs import evolve, field, frozen
 
-from synthcore.contracts import Progress, RecipeError, traits
+from synthcore.contracts import Progress, RecipeError
+from synthcore.registry.options import tree_traits
 from synthcore.registry.tabulating import named_paths, to_table
 from synthcore.session import Session
 
@@ -108,7 +109,7 @@ def ray_executor(address: str, components: Iterable[object]) -> AbstractContextM
 def why_local(components: Iterable[object]) -> str | None:
     """The reason why these components cannot run on another machine, if there is one."""
     for component in components:
-        if traits(component).needs_llm:
+        if tree_traits("component", component).needs_llm:
             return "a language model's key, cache and caps are here"
         if paths := named_paths(to_table(component)):
             return f"{paths[0]} is on this machine's disk"

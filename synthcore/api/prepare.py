@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 from attrs import evolve, frozen
 
@@ -49,7 +49,7 @@ def make_plan(
     recipe: RecipeSource,
     choices: dict[str, Any],
     settings: dict[str, Any] | None,
-    unlabelled: Source | Literal[True] | None = None,
+    unlabelled: Source | None = None,
     dry_run: bool = False,
     *,
     files: bool = False,

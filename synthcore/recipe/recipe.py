@@ -84,7 +84,7 @@ class Recipe:
             yield from components_of(owner)
 
     @property
-    def shared_components(self) -> list[tuple[str, Any]]:
+    def shared_components(self) -> list[object]:
         """The steps and scorers, which every arm uses, and the components nested in them."""
         roots = [pair for pair in components_of(self) if pair[0] in ("step", "scorer")]
-        return [pair for root in roots for pair in component_tree(*root)]
+        return [one for root in roots for _, one in component_tree(*root)]

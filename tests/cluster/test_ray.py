@@ -140,7 +140,7 @@ def test_killed_workers_and_a_lost_node_change_nothing(nodes, rows):
     @contextmanager
     def lose_a_node(description, total):
         def advance(steps):
-            if description == "Scoring arms" and lost:
+            if description.startswith("Scoring") and lost:
                 nodes.kill(lost.pop())
 
         yield advance
@@ -167,7 +167,7 @@ def test_local_files_keep_their_arm_here_and_failures_come_back(nodes, rows, tmp
 def test_an_interrupted_run_resumes_from_this_machines_cache(nodes, rows, monkeypatch):
     @contextmanager
     def interrupt(description, total):
-        if description == "Scoring arms":
+        if description.startswith("Scoring"):
             raise KeyboardInterrupt
         yield lambda steps: None
 

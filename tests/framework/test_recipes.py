@@ -218,7 +218,7 @@ def test_nested_components_count_as_any_other():
         scorers=[Judging(Heavy())],
     )
     assert [type(one) for _, one in recipe.components()].count(Heavy) == 2
-    assert recipe.shared_components == [("scorer", Judging(Heavy())), ("encoder", Heavy())]
+    assert recipe.shared_components == [Judging(Heavy()), Heavy()]
     assert tree_traits("generator", recipe.generators[0]).slow
     for choice in (
         {"generator": {"name": "mine", "encoder": Heavy(True)}},
