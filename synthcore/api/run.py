@@ -33,7 +33,8 @@ from synthcore.experiment.tasks import Experiment
 from synthcore.model.blend import Blend
 from synthcore.model.model import Model
 from synthcore.model.pipeline import Pipeline
-from synthcore.model.storage import save_model
+from synthcore.model.storage import REMEMBERED, save_model
+from synthcore.model.training import TrainingRecord
 from synthcore.recipe.assembly import RecipeSource
 from synthcore.recipe.efforts import next_step
 from synthcore.recipe.files import recipe_toml
@@ -174,7 +175,7 @@ def run(
     frames = list({frame["arm"].get(0): frame for frame in evidence.generated.values()}.values())
     frames = frames or [drafts_frame([], "").assign(parent_text=None)]
     added = pd.concat(frames, ignore_index=True).rename_axis("id")
-    return Run(results, _model(comparison, experiment), resolved, added, evidence)
+    return Run(results, _model(comparison, experiment, results), resolved, added, evidence)
 
 
 def _file_notes(data: Dataset, test: Dataset | None, files: list[SyntheticFile]) -> Iterator[str]:
@@ -203,7 +204,7 @@ def _announce_time(experiment: Experiment, plan: Plan) -> None:
         )
 
 
-def _model(comparison: Comparison, experiment: Experiment) -> Model:
+def _model(comparison: Comparison, experiment: Experiment, results: Results) -> Model:
     recipe, data = experiment.recipe, experiment.split.data
     tuning = comparison.tunings[comparison.best]
     members = tuple(filter(None, (comparison.fits[name].pipeline for name in tuning.powers)))
@@ -213,10 +214,15 @@ def _model(comparison: Comparison, experiment: Experiment) -> Model:
         pipeline, calibration = members[0], evolve(calibration, scale=calibration.scale * powers[0])
     predicting = evolve(
         recipe,
-        data=Data(descriptions=recipe.data.descriptions),
+        data=Data(**{key: getattr(recipe.data, key) for key in REMEMBERED}),
         steps=recipe.steps + members[0].learner.steps,
     )
-    return Model(predicting, pipeline, calibration, rule, data.values, str(data.text_column))
+    drafts = [comparison.fits[name].generated for name in tuning.powers]
+    added = {text for own in drafts if own is not None for text in kept_rows(own)["text"]}
+    expected = results.estimate.score, *results.estimate.score_interval
+    training = TrainingRecord.of(data, sorted(added), expected)
+    columns = tuple(map(str, data.text_columns))
+    return Model(predicting, pipeline, calibration, rule, data.values, columns, training)
 
 
 def _evidence(comparison: Comparison, experiment: Experiment) -> Evidence:

@@ -14,6 +14,7 @@ from synthcore.model.targets import Target
 _BIAS_SPREAD = 0.5
 """The prior standard deviation of a class's bias, beyond what the class's share explains."""
 _SHIFT_SPREAD = 3.0
+_BINS = 10
 
 
 @frozen(eq=False)
@@ -69,7 +70,14 @@ def standardise(logits: Floats, target: Target) -> Calibration:
     return Calibration(scale, -scale * logits.mean(axis=0))
 
 
-def calibration_error(probabilities: Floats, truth: Bools, bins: int = 10) -> float:
-    """One class's expected calibration error, over bins of equal width."""
-    places = np.minimum((probabilities * bins).astype(int), bins - 1)
-    return float(np.abs(np.bincount(places, probabilities - truth)).sum() / max(len(truth), 1))
+def reliability(probabilities: Floats, truth: Bools) -> list[tuple[float, float, int]]:
+    """One class's mean probability, true share and rows, in each of ten bins that has any."""
+    places = np.minimum((probabilities * _BINS).astype(int), _BINS - 1)
+    said, true, rows = (np.bincount(places, own).tolist() for own in (probabilities, truth, None))
+    return [(p / n, hits / n, n) for p, hits, n in zip(said, true, rows, strict=True) if n]
+
+
+def calibration_error(probabilities: Floats, truth: Bools) -> float:
+    """One class's expected calibration error, over those bins."""
+    gaps = (rows * abs(said - true) for said, true, rows in reliability(probabilities, truth))
+    return sum(gaps) / max(len(truth), 1)

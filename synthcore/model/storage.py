@@ -1,6 +1,7 @@
 """Models on disk: JSON and arrays, never pickle."""
 
 import json
+from collections.abc import Iterable
 from hashlib import file_digest
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,20 @@ from synthcore.contracts import DataError, Floats, PluginError, RecipeError, Syn
 from synthcore.model.blend import Blend
 from synthcore.model.calibration import Calibration
 from synthcore.model.decision import ClassRule, Rule, TagRule
-from synthcore.model.model import Model
+from synthcore.model.model import READING, Model
 from synthcore.model.pipeline import Learner, Pipeline
 from synthcore.model.targets import Target, target_of
-from synthcore.recipe.assembly import assemble
-from synthcore.registry.options import OPAQUE, component
+from synthcore.model.training import TrainingRecord
+from synthcore.recipe.assembly import assemble, state
+from synthcore.recipe.overrides import split_path
+from synthcore.recipe.recipe import Recipe
+from synthcore.registry.options import OPAQUE, component, tree_traits
 from synthcore.registry.tabulating import to_table
 
 FORMAT = 2
 MANIFEST = "model.json"
+REMEMBERED = ("descriptions", "label_map", "missing", "tag_separator")
+"""The options of `Data` that a model keeps, to read new labelled rows as its own were read."""
 
 
 def save_model(model: Model, folder: Path) -> None:
@@ -34,16 +40,17 @@ def save_model(model: Model, folder: Path) -> None:
     else:
         manifest |= _save_pipeline(pipeline, folder)
     recipe = to_table(model.recipe)
-    asks = any(traits(step).needs_llm for step in model.recipe.steps)
-    needed = ("seed", "objective", "steps", *("llm", "limits") * asks)
+    needed = ("seed", "objective", "steps", *("llm", "limits") * _asks(model.recipe))
+    data = model.recipe.data
     manifest |= {
         "classes": [{"name": name, "value": value} for name, value in model.values.items()],
         "tagged": pipeline.target.tagged,
         "calibration": {"scale": model.calibration.scale, "bias": model.calibration.bias.tolist()},
         "rule": _rule_table(model.rule),
-        "text_column": model.text_column,
+        "text_columns": model.text_columns,
+        "training": model.training and model.training.save(folder),
         "recipe": {key: recipe[key] for key in needed if key in recipe}
-        | {"descriptions": model.recipe.data.descriptions},
+        | {key: getattr(data, key) for key in REMEMBERED},
         "files": {
             path.relative_to(folder).as_posix(): _checksum(path)
             for path in sorted(folder.rglob("*"))
@@ -96,6 +103,8 @@ def _migrated(manifest: dict[str, Any]) -> dict[str, Any]:
         return manifest
     return manifest | {
         "tagged": False,
+        "text_columns": [manifest["text_column"]],
+        "training": None,
         "calibration": {"scale": 1.0, "bias": manifest["offsets"]},
         "rule": {"offsets": [0.0] * len(manifest["offsets"]), "thresholds": {}},
     }
@@ -139,6 +148,7 @@ def _build(
         raise RecipeError(
             f"This model sends each text to a hosted language model. To allow it: {command}"
         )
+    _require_effect([*given, *settings], state("predict", None, saved | given).recipe)
     recipe = assemble("predict", None, saved | given, settings)
     values = {own["name"]: own["value"] for own in manifest["classes"]}
     target = target_of(list(values), manifest["tagged"])
@@ -157,8 +167,33 @@ def _build(
         calibration,
         _read_rule(manifest["rule"], target),
         values,
-        manifest["text_column"],
+        tuple(manifest["text_columns"]),
+        manifest["training"] and TrainingRecord.load(manifest["training"], folder),
     )
+
+
+def _require_effect(paths: Iterable[str], recipe: Recipe) -> None:
+    """Raise for a setting that would change nothing in a trained model's predictions."""
+    asks = _asks(recipe)
+    for path in paths:
+        part, _, rest = split_path(path)
+        if part in ("llm", "limits") and not asks:
+            raise RecipeError(f"This model asks no language model, so {path} would change nothing.")
+        of_steps = recipe.steps and (part == "seed" or path.startswith("data.descriptions"))
+        if part in (None, "steps", "llm", "limits") or of_steps:
+            continue
+        if part != "data" or rest not in READING:
+            remedy = "move a class's threshold with --threshold CLASS=P, or " * (
+                part == "objective"
+            )
+            raise RecipeError(
+                f"--set {path} would change nothing in a trained model. Leave it out, or "
+                f"{remedy}give it to `synthcore run`."
+            )
+
+
+def _asks(recipe: Recipe) -> bool:
+    return any(tree_traits("step", step).needs_llm for step in recipe.steps)
 
 
 def _load_pipeline(table: dict[str, Any], folder: Path, target: Target) -> Pipeline:

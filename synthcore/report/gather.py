@@ -18,6 +18,7 @@ from synthcore.experiment.scores import Predictions, ScoredRows, Scores, curves
 from synthcore.experiment.selection import source_subject
 from synthcore.experiment.tasks import Experiment
 from synthcore.experiment.verdict import measure_gain
+from synthcore.model.calibration import reliability
 from synthcore.model.decision import Rule
 from synthcore.model.objectives import wilson_bound
 from synthcore.recipe.recipe import Recipe
@@ -198,6 +199,9 @@ def make_estimate(
             n: threshold_table(truth[:, codes[n]], found.probabilities[:, codes[n]], cuts[n])
             for n in shown
         },
+        reliability={
+            n: reliability(found.probabilities[:, codes[n]], truth[:, codes[n]]) for n in shown
+        },
         rule_thresholds={n: cut for n, cut in cuts.items() if cut is not None},
         objective_class=name,
         target_precision=precision,
@@ -246,6 +250,7 @@ def _arm_result(name: str, scores: Scores, before: Scores, comparison: Compariso
         learner="blend" if blended else arm.learner.name,
         synthetic=arm.kind == "synthetic",
         mined=arm.kind == "mined",
+        source=arm.source or None,
         inner_score=max(comparison.inner_scores[name], 0.0),
         before_offsets=before,
         class_counts=log.class_counts,

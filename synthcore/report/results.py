@@ -40,6 +40,8 @@ class Estimate(Scores):
     curves: dict[str, dict[str, list[list[float]]]]
     thresholds: dict[str, list[ThresholdRow]]
     """For the class of the objective, or else for the weakest classes."""
+    reliability: dict[str, list[tuple[float, float, int]]]
+    """For the same classes, by bin: the mean probability, the true share, and the rows."""
     rule_thresholds: dict[str, float]
     """The saved rule's threshold for each class that has one."""
     objective_class: str | None
@@ -61,6 +63,8 @@ class ArmResult(Scores):
     learner: str
     synthetic: bool
     mined: bool
+    source: str | None
+    """The name of the supplied rows that it adds."""
     inner_score: float
     before_offsets: Scores
     class_counts: dict[str, int]

@@ -8,8 +8,11 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from synthcore.api.run import run
-from synthcore.contracts import DataError, Floats
+from synthcore.contracts import Bools, DataError, Floats
 from synthcore.data.io.reading import Source
+from synthcore.data.io.tables import Table
+from synthcore.data.loading import read_texts
+from synthcore.model.prediction import usual_answer
 from synthcore.recipe.assembly import RecipeSource
 from synthcore.sklearn.columns import aligned_cells, read_labelled, text_frame
 from synthcore.sklearn.estimator import TextEstimator
@@ -90,13 +93,23 @@ class TextClassifier(ClassifierMixin, TextEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """One row for each text, in the order of `classes_`. They are calibrated."""
-        check_is_fitted(self)
-        return self.model_.predict_proba(text_frame(X))[:, self._order]
+        """Calibrated probabilities, in the order of `classes_`. The largest need not be predicted.
+
+        An empty text gets each class's share of the training rows.
+        """
+        return self._predicted(X)[0]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The one of `classes_` that the tuned decision rule picks for each text."""
-        check_is_fitted(self)
-        decided = self.model_.rule.decide(self.model_.predict_proba(text_frame(X)))
-        predicted: NDArray[Any] = self.classes_[decided[:, self._order].argmax(axis=1)]
+        decided = self._predicted(X)[1]
+        predicted: NDArray[Any] = self.classes_[decided.argmax(axis=1)]
         return predicted
+
+    def _predicted(self, texts: Any) -> tuple[Floats, Bools]:
+        check_is_fitted(self)
+        model, frame = self.model_, text_frame(texts)
+        found = model.predict_texts(read_texts(Table(frame, "X"), "text"))[0]
+        # scikit-learn's metrics need an answer for every row.
+        found.probabilities[found.empty] = model.shares
+        found.decided[found.empty] = usual_answer(model.shares, model.tagged)
+        return found.probabilities[:, self._order], found.decided[:, self._order]
