@@ -56,7 +56,7 @@ def test_a_saved_parquet_file_keeps_its_class_names(small, tmp_path):
     rows = small.remove_columns("grid").add_column("tags", [[0, 1], [], [1], [0], [0]])
     rows.cast_column("tags", tags).to_parquet(tmp_path / "a.parquet")
     frame = read_table(tmp_path / "a.parquet", synthcore.Data()).frame
-    assert frame["label"].tolist() == ["ham", "spam", None, None, "ham"]
+    assert frame["label"].fillna("").tolist() == ["ham", "spam", "", "", "ham"]
     assert frame["tags"].tolist() == [["x", "y"], [], ["y"], ["x"], ["x"]]
     assert frame["stars"][0] == -1
 

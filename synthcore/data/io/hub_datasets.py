@@ -79,7 +79,7 @@ def with_class_names(frame: pd.DataFrame, names: Mapping[str, list[str]]) -> pd.
 
     for column in names.keys() & set(frame.columns):
         cells = [name(cell, names[column]) for cell in frame[column].tolist()]
-        frame[column] = pd.Series(cells, frame.index, dtype=object)
+        frame[column] = pd.Series(cells, frame.index)
     return frame
 
 
