@@ -27,6 +27,7 @@ from synthcore.contracts import (
     Rows,
     Vectors,
 )
+from synthcore.labelling.checking import decide, disputes, macro_f1
 from synthcore.labelling.student import Example, Student
 from synthcore.registry.guards import ContractError, blaming
 from synthcore.sampling import deal, stable_sample
@@ -47,8 +48,6 @@ _BACKGROUND = 200
 _RETRIES = 8
 _FOLDS = 5
 _FEWEST_SCORED = 20
-_FIRM = 0.3
-"""The gap in probability from which the model disputes a label."""
 
 
 @frozen
@@ -275,39 +274,33 @@ class Round:
     def guess(self, text: str) -> tuple[str, ...]:
         """The likeliest class of a pool text, or its likely tags."""
         position = self._loop.position(text)
-        return () if position is None else self._names(self._decide(self.probabilities[position]))
+        return (
+            ()
+            if position is None or not self.trained
+            else self._names(decide(self.probabilities[position], self._tagged))
+        )
 
     def doubts(self) -> list[Suggestion]:
         """The labelled rows that a model which never saw them firmly disputes, the surest first."""
-        found, given = self._held_out, self._targets[: len(self._real)]
-        if not self.trained or not len(found):
+        if not self.trained or not self._real:
             return []
-        decided = self._decide(found)
-        # A probability of 0 means that only this row has the class, so the model never learned it.
-        if self._tagged:
-            gaps = np.where((decided != given) & (found > 0), abs(2 * found - 1), 0).max(axis=1)
-        else:
-            own = (found * given).sum(axis=1)
-            gaps = np.where(own > 0, found.max(axis=1) - own, 0)
+        gaps, decided = disputes(self._held_out, self._targets[: len(self._real)], self._tagged)
         return [
             Suggestion(
                 self._real[i].text,
                 self._names(decided[i]),
                 f"may be wrong: labelled {', '.join(self._real[i].labels) or 'with no tag'}",
             )
-            for i in np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps >= _FIRM)]
+            for i in np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
         ]
 
     def score(self) -> tuple[float, int] | None:
         """Cross-validated macro-F1 on the fair rows, and their number; None if they are too few."""
         fair = np.array([one.fair for one in self._real], dtype=bool)
         given = self._targets[: len(self._real)][fair]
-        present = given.any(axis=0)
-        if fair.sum() < _FEWEST_SCORED or not (present & ~given.all(axis=0)).any():
+        if fair.sum() < _FEWEST_SCORED or not (given.any(axis=0) & ~given.all(axis=0)).any():
             return None
-        decided = self._decide(self._held_out[fair])
-        hits, total = (given & decided).sum(axis=0), given.sum(axis=0) + decided.sum(axis=0)
-        return float(np.mean(2 * hits[present] / total[present])), int(fair.sum())
+        return macro_f1(self._held_out[fair], given, self._tagged), int(fair.sum())
 
     @cached_property
     def _targets(self) -> Bools:
@@ -345,13 +338,6 @@ class Round:
                 tagged=self._tagged,
                 weights=np.array(weights)[rows],
             )
-
-    def _decide(self, probabilities: Floats) -> Bools:
-        if self._tagged:
-            return probabilities > 0.5
-        best = probabilities.argmax(axis=-1)[..., None] == np.arange(len(self.classes))
-        decided: Bools = best & (probabilities > 0)
-        return decided
 
     def _names(self, decided: Bools) -> tuple[str, ...]:
         return tuple(self.classes[code] for code in np.flatnonzero(decided))

@@ -125,7 +125,7 @@ function matches() {
 }
 
 function choice({ name, meaning }, key) {
-  const words = make("span", make("bdi", name));
+  const words = make("span", make("bdi", ...name.split(/(?<=_)/).flatMap((part) => [part, make("wbr")])));
   if (meaning) words.append(make("small", make("bdi", meaning)));
   const button = make("button", ...(key ? [make("kbd", key)] : []), words);
   if (key) shortcuts.set(key, name);
@@ -146,8 +146,9 @@ function showChoices() {
   if (many()) {
     // Digits pick from the likeliest nine, unless they are needed to type a name.
     const digits = !classes.some(({ name }) => /^\d/.test(name));
-    const first = filtering ? [] : likely.map((name) => classes.find((own) => own.name === name));
-    $("shortlist").replaceChildren(...first.map((own, i) => choice(own, digits && KEYS[i])));
+    const keyed = filtering ? [] : likely;
+    const first = [...new Set([...keyed, ...ticked])].map((name) => classes.find((own) => own.name === name));
+    $("shortlist").replaceChildren(...first.map((own, i) => choice(own, digits && i < keyed.length && KEYS[i])));
     $("classes").replaceChildren(...matches().map((own) => choice(own)));
     if (filtering) $("classes").children[active]?.classList.add("active");
     $("classes").querySelector(".active")?.scrollIntoView({ block: "nearest" });
@@ -158,7 +159,7 @@ function showChoices() {
     $("classes").replaceChildren(...classes.map((one, i) => choice(one, own ? one.name : KEYS[i])));
   }
   $("skip-word").textContent = reviewing ? "Reject" : "Skip";
-  $("confirm").hidden = !tagged && !item?.given;
+  $("confirm").hidden = filtering || (!tagged && !item?.given);
   const save = ticked.size ? `Save ${ticked.size} tag${ticked.size > 1 ? "s" : ""}` : "No tags";
   $("confirm-word").textContent = tagged ? save : reviewing ? "Accept" : "Keep its label";
   $("add").placeholder = tagged ? "+ Add a tag" : "+ Add a class";
@@ -187,9 +188,9 @@ function showProgress() {
     ? `A rough guide, cross-validated on the ${number(rows)} rows that no model chose.`
     : "Shown once there are 20 rows that no model chose.";
   const values = scores.map((point) => point[1]);
-  const low = Math.min(...values);
-  const span = Math.max(0.1, Math.max(...values) - low);
-  const points = values.map((value, i) => `${(120 * i) / (values.length - 1 || 1)},${36 - (36 * (value - low)) / span}`);
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const [middle, span] = [(low + high) / 2, Math.max(0.1, high - low)];
+  const points = values.map((value, i) => `${(120 * i) / (values.length - 1 || 1)},${18 - (36 * (value - middle)) / span}`);
   $("curve").setAttribute("points", points.join(" "));
   $("recheck").hidden = !state.doubts;
   $("recheck").textContent = `Check ${number(state.doubts)} doubtful label${state.doubts > 1 ? "s" : ""}`;
