@@ -236,6 +236,7 @@ def open_labelling(
         *_components(planned),
         context,
         tagged=tagged,
+        class_names=names,
         random_share=share,
         group_copies=group_copies,
     )

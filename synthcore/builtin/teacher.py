@@ -205,7 +205,7 @@ class _Lesson:
         teacher, taught = self.teacher, dict[str, str]()
         pool = stable_sample(distinct_texts(context.unlabelled), teacher.sample, _SEED)
         parts = teacher.encoder, Linear(), teacher.strategy
-        loop = Loop(pool, *parts, _unseeded(context), random_share=0)
+        loop = Loop(pool, *parts, _unseeded(context), class_names=self.classes, random_share=0)
         hints = describe_classes(self.classes, context.descriptions)
         for rounds_left in range(teacher.rounds, 0, -1):
             if self.dry_run:

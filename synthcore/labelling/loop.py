@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from hashlib import blake2b
-from itertools import islice
+from itertools import cycle, islice
 from numbers import Integral
 from threading import RLock
 
@@ -26,6 +26,7 @@ from synthcore.contracts import (
     QueryStrategy,
     Rows,
     Vectors,
+    traits,
 )
 from synthcore.labelling.checking import decide, disputes, macro_f1
 from synthcore.labelling.student import Example, Student
@@ -73,7 +74,7 @@ class Loop:
     """Distinct unlabelled texts, with the components that choose among them.
 
     The loop keeps no labels: each call gets all the examples so far. The encoder is fitted once,
-    on pool texts without labels, so the pool is encoded once, on first use.
+    on pool texts and no true label, so the pool is encoded once, on first use.
 
     `random_share` of the pool is reserved by a hash of each text. The model never picks from the
     reserve, so random rows are a fair sample of the pool in later rounds too.
@@ -85,6 +86,8 @@ class Loop:
     strategy: QueryStrategy
     context: Context
     tagged: bool = field(default=False, kw_only=True)
+    class_names: Sequence[str] = field(default=(), kw_only=True)
+    """Dealt out to the encoder's rows in turn, for an encoder that reads the names."""
     random_share: float = field(default=RANDOM_SHARE, kw_only=True)
     group_copies: Callable[[Sequence[str]], Sequence[str]] = field(
         default=_exact_groups, kw_only=True
@@ -174,7 +177,10 @@ class Loop:
     @cached_property
     def _fitted(self) -> FittedEncoder:
         sample = tuple(stable_sample(self.texts, _ENCODER_ROWS, self.context.seed))
-        return self.encoder.fit(Rows(sample, ("",) * len(sample)), self.context)
+        # N-gram weights have no use for names, and would learn noise from them.
+        names = () if traits(self.encoder).sparse else self.class_names
+        labels = tuple(islice(cycle(names or ("",)), len(sample)))
+        return self.encoder.fit(Rows(sample, labels), self.context)
 
     def _encode(self, texts: Sequence[str]) -> Vectors:
         with self._encoding, blaming("encoder", self.encoder):

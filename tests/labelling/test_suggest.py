@@ -136,12 +136,15 @@ def test_a_half_filled_file_goes_back_into_suggest(cli, seeds, pool, truth, suff
     assert cli("suggest", "data.csv", "pool.csv", "-o", first, *options)[0] == 2
 
 
-def test_answers_are_marked_as_chosen_unless_random(cli, seeds, pool, truth):
+def test_run_takes_the_answers_as_chosen_unless_they_are_random(cli, seeds, pool, truth):
     seeds.to_csv("data.csv", index=False)
     rows = filled(suggest(seeds, pool, n=40), truth)
     rows.to_csv("answers.csv", index=False)
     joined = load_labelled(["data.csv", "answers.csv"], Data())
     assert {joined.rows.texts[i] for i in joined.chosen} == set(rows.text[rows.reason != "random"])
+    brief = ["--effort", "quick", "--set", "generators=[]", "--set", "augmenters=[]"]
+    code, out, err = cli("run", "data.csv", "answers.csv", *brief)
+    assert (code, "40 added" in out) == (0, True), err
 
 
 @pytest.mark.parametrize("shape", ["joined", "columns", "lists"])

@@ -56,7 +56,8 @@ def test_all_folds_share_the_requests_and_the_saved_model_needs_no_teacher(
     usage = run.results["usage"]
     assert (len(model.asked), usage["requests"], usage["cap_reached"]) == (120, 120, None)
     assert set(run.synthetic.origin) == {"teacher"}
-    assert len(run.synthetic.merge(pool, on=["text", "label"])) == len(run.synthetic)
+    assert len(run.synthetic.merge(pool, on=["text", "label"])) == 100
+    assert any("agreed with your label on 20 of 20" in note for note in run.results["notes"])
     assert run.results["mining"]["comparison"]["mined"].keys() == {"teacher"}
     run.save(tmp_path / "run")
     assert len(synthcore.load(tmp_path / "run").predict(["new text"])) == 1
