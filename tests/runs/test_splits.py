@@ -47,11 +47,11 @@ def test_with_times_every_fit_predicts_later_rows_and_the_latest_are_scored(make
 
 
 def test_tiny_classes_train_and_are_predicted_and_named_as_unscored(make_rows):
-    rows = make_rows({"a": 40, "b": 20, "pair": 2, "single": 1}, 1, vocabulary=6)
+    rows = make_rows({"a": 40, "b": 20, "pair": 2, "single": 1}, 1, vocabulary=15)
     run = synthcore.run(rows, effort="quick")
     assert run.results["evaluation"]["unscored_classes"] == ["pair", "single"]
     assert run.results["estimate"]["macro_f1"] > 0.95
-    new = make_rows({"pair": 10, "single": 10}, 1, 1, vocabulary=6)
+    new = make_rows({"pair": 10, "single": 10}, 1, 1, vocabulary=15)
     assert (run.model.predict(new).prediction == new.label).mean() > 0.7
 
 

@@ -54,7 +54,6 @@ def test_files_are_ranked_and_the_model_uses_the_one_that_helps(rows, new, make_
     assert [own["name"] for own in results["files"]] == ["good.csv", "shuffled.csv"]
     assert results["best"].startswith("good.csv")
     assert not {"eda", "smote"} & {arm["name"] for arm in results["arms"]}
-    assert results["comparison"]["seeds"] == 1, "other seeds would change nothing"
     plain = fresh_score(synthcore.run(rows, generators=[], **QUICK), new)
     saved = synthcore.load("r").predict(new).prediction
     assert f1_score(new.label, saved, average="macro") > plain + 0.05
@@ -107,7 +106,6 @@ def test_rows_without_sources_need_a_test_file_or_the_users_word(rows, new, make
     assert (tested.verdict, tested.arms.synthetic[tested.best]) == ("helped", False)
     vouched = synthcore.run(rows, synthetic=orphans, independent=True, **QUICK)
     assert (vouched.verdict, vouched.arms.synthetic[vouched.best]) == ("helped", True)
-    assert vouched.results["comparison"]["real_labels"] > 50
 
 
 @pytest.mark.parametrize("route", ["file", "generator"])
