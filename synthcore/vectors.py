@@ -8,6 +8,7 @@ from scipy import sparse
 from synthcore.contracts import Bools, Floats, Ints, Vectors
 
 _FEW_COLUMNS = 3
+_SPARSE_SHARE = 32
 
 
 def stack_rows(parts: Sequence[Vectors]) -> Vectors:
@@ -52,20 +53,35 @@ def drop_unused_columns(vectors: Vectors) -> tuple[Vectors, "Ints | None"]:
     """A sparse matrix without its empty columns, and the positions of the rest, if any went."""
     if not sparse.issparse(vectors):
         return vectors, None
-    used = np.zeros(vectors.shape[1], dtype=bool)
-    used[vectors.indices] = True
-    if used.all() or not used.any():
+    if vectors.nnz < vectors.shape[1] // _SPARSE_SHARE:
+        # Hashed vectors are millions of columns wide, and a table of that size is slow to touch.
+        columns, places = np.unique(vectors.indices, return_inverse=True)
+    else:
+        used = np.zeros(vectors.shape[1], dtype=bool)
+        used[vectors.indices] = True
+        columns, place = np.flatnonzero(used), np.empty(len(used), dtype=np.int32)
+        place[columns] = np.arange(len(columns))
+        places = place[vectors.indices]
+    if len(columns) in (0, vectors.shape[1]):
         return vectors, None
-    columns = np.flatnonzero(used).astype(np.int32)
-    place = np.empty(len(used), dtype=np.int32)
-    place[columns] = np.arange(len(columns))
-    parts = vectors.data, place[vectors.indices], vectors.indptr
+    parts, columns = (
+        (vectors.data, places.astype(np.int32, copy=False), vectors.indptr),
+        columns.astype(np.int32),
+    )
     return sparse.csr_matrix(parts, shape=(vectors.shape[0], len(columns))), columns
 
 
 def take_columns(vectors: Vectors, columns: "Ints | None") -> Vectors:
     """Narrow other vectors as `drop_unused_columns` narrowed the first."""
-    return vectors if columns is None else vectors[:, columns]
+    if columns is None:
+        return vectors
+    if not sparse.issparse(vectors) or vectors.nnz >= vectors.shape[1] // _SPARSE_SHARE:
+        return vectors[:, columns]
+    places = np.searchsorted(columns, vectors.indices).clip(max=len(columns) - 1)
+    kept = columns[places] == vectors.indices
+    starts = np.concatenate([[0], kept.cumsum()])[vectors.indptr]
+    parts = vectors.data[kept], places[kept], starts
+    return sparse.csr_matrix(parts, shape=(vectors.shape[0], len(columns)))
 
 
 def balancing_weights(labels: Ints, within: "Floats | None" = None) -> Floats:

@@ -1,13 +1,12 @@
 """Fitted n-gram weights."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from attrs import frozen
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from synthcore.builtin.ngrams import VERSION, WIDTH, character_counts, chunks, word_counts
 from synthcore.contracts import Context, Floats, Rows, Vectors
@@ -18,6 +17,8 @@ _PRIOR_ROWS = 2.0
 _WORD_SHARE = 0.7
 """Of a vector's squared length. Cross-validation on training files favoured words."""
 _LEAN_FLOOR = 0.25
+_REMEMBERED_BYTES = 64 * 2**20
+"""Of counts, for each kind of n-gram."""
 
 
 @frozen(eq=False)
@@ -33,24 +34,27 @@ class TfidfModel:
     def fit(cls, words: int, characters: int, rows: Rows, use_labels: bool) -> "TfidfModel":
         labels = _classes_by_row(rows) if use_labels else np.ones((len(rows), 1))
         weights = [
-            _weights(gather_rows(count(rows.texts[part]) for part in chunks(rows.texts)), labels)
+            _weights(
+                gather_rows(count(rows.texts[part], True) for part in chunks(rows.texts)), labels
+            )
             for count in _counters(words, characters, VERSION)
         ]
         return cls(words, characters, np.stack(weights))
 
     def encode(self, texts: Sequence[str], context: Context) -> Vectors:
-        return gather_rows(self._encoded(texts))
+        return gather_rows(self._encoded(texts, remember=not context.predicting))
 
-    def _encoded(self, texts: Sequence[str]) -> Iterator[Vectors]:
+    def _encoded(self, texts: Sequence[str], remember: bool) -> Iterator[Vectors]:
         yield sparse.csr_matrix((0, self.weights.size), dtype=np.float32)
         counters = _counters(self.words, self.characters, self.version)
         for part in chunks(texts):
-            blocks = [count(texts[part]) for count in counters]
+            blocks = [count(texts[part], remember) for count in counters]
             shares = (_WORD_SHARE, 1 - _WORD_SHARE) if len(blocks) > 1 else (1.0,)
             for block, weights, share in zip(blocks, self.weights, shares, strict=True):
                 block.data = (1 + np.log(block.data)) * weights[block.indices]
-                normalize(block, copy=False)
-                block.data *= share**0.5
+                sizes = np.diff(block.indptr)
+                squares = np.add.reduceat(block.data**2, block.indptr[:-1][sizes > 0])
+                block.data *= np.repeat(np.sqrt(share / squares), sizes[sizes > 0])
             yield stack_columns(blocks)
 
     def save(self, folder: Path) -> None:
@@ -62,14 +66,39 @@ class TfidfModel:
             return cls(words, characters, saved["weights"], int(saved.get("version", 1)))
 
 
-def _counters(
-    words: int, characters: int, version: int
-) -> list[Callable[[Sequence[str]], Vectors]]:
+class _Counter:
+    """Counts one kind of n-gram, and remembers recent texts, which a run encodes in every fold."""
+
+    def __init__(self, count: Callable[[Sequence[str]], Vectors]) -> None:
+        self._count, self._bytes = count, 0
+        self._known: dict[str, bytes] = {}
+
+    def __call__(self, texts: Sequence[str], remember: bool) -> Vectors:
+        if not remember:
+            return self._count(texts)
+        known = self._known
+        if new := [text for text in texts if text not in known]:
+            counts = self._count(new)
+            pairs = np.column_stack([counts.indices, counts.data]).astype(np.int32)
+            known.update(zip(new, map(bytes, np.split(pairs, counts.indptr[1:-1])), strict=True))
+            self._bytes += pairs.nbytes
+        rows = [known[text] for text in texts]
+        if self._bytes > _REMEMBERED_BYTES:
+            # A new table, since another thread may be reading the old one.
+            self._known, self._bytes = {}, 0
+        columns, values = np.frombuffer(b"".join(rows), np.int32).reshape(-1, 2).T
+        starts = np.cumsum([0, *map(len, rows)]) // 8
+        parts = values.astype(np.float32), columns.copy(), starts.astype(np.int32)
+        return sparse.csr_matrix(parts, shape=(len(texts), WIDTH))
+
+
+@cache
+def _counters(words: int, characters: int, version: int) -> list[_Counter]:
     counters = (
         partial(word_counts, longest=words, version=version),
         partial(character_counts, longest=characters),
     )
-    return list(counters[: 1 + (characters > 1)])
+    return list(map(_Counter, counters[: 1 + (characters > 1)]))
 
 
 def _classes_by_row(rows: Rows) -> Vectors:

@@ -23,7 +23,9 @@ class Runner:
         self._local, self._remote = local, remote
         self._here = evolve(experiment, session=local.session_for(experiment.session))
         if remote:
-            self._away = evolve(experiment, session=remote.session_for(experiment.session))
+            self._away = evolve(
+                experiment, session=remote.session_for(experiment.session), syntheses={}
+            )
         self._reasons: set[str] = set()
         self.checkpoints = Checkpoints(experiment)
 

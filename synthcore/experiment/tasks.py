@@ -17,6 +17,7 @@ from synthcore.model.pipeline import Pipeline
 from synthcore.model.targets import Target
 from synthcore.recipe.recipe import Recipe
 from synthcore.session import Session
+from synthcore.synthesis.refilling import Synthesis
 
 POOL = -1
 """Stands for a fold where unlabelled texts are predicted."""
@@ -30,6 +31,8 @@ class Experiment:
     split: Split
     arms: dict[str, Arm]
     session: Session
+    syntheses: dict[Hashable, dict[Hashable, Synthesis]] = field(factory=dict)
+    """The added rows of each training set so far, which later tasks on that set reuse."""
 
 
 @frozen(eq=False)
@@ -128,7 +131,10 @@ class _Fold:
         elif task.repeat:
             session = evolve(session, seed=session.seed + task.repeat)
         self._session, self._reported, self._large = session, task.reported, split.large
-        self._trainer = Trainer(experiment.recipe, training, session)
+        made = experiment.syntheses.setdefault(
+            (task.left_out, task.repeat, task.share, validate), {}
+        )
+        self._trainer = Trainer(experiment.recipe, training, session, made)
         self._held_out = {
             fold: task.pool if fold == POOL else [split.texts[i] for i in split.rows_in([fold])]
             for fold in task.predicted

@@ -97,7 +97,13 @@ class _Added:
 class Trainer:
     """Makes each set of added rows once, and encodes the real rows once for each encoder."""
 
-    def __init__(self, recipe: Recipe, training: TrainingSet, session: Session) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        training: TrainingSet,
+        session: Session,
+        syntheses: dict[Hashable, Synthesis],
+    ) -> None:
         self._recipe, self._training, self._session = recipe, training, session
         self._rows, kept = prepare_sources(recipe.steps, training.rows, session)
         self._ids = [training.ids[i] for i in kept]
@@ -105,7 +111,7 @@ class Trainer:
         self.target = target_of(np.compress(present, names).tolist(), training.target.tagged)
         """It lacks any class of which this training set has no row."""
         self._gate = Gate(recipe, self._rows, session)
-        self._syntheses: dict[Hashable, Synthesis] = {}
+        self._syntheses = syntheses
         self._reported: dict[Hashable, pd.DataFrame] = {}
         self._encoded: dict[Hashable, tuple[FittedEncoder, Vectors]] = {}
         self._texts: dict[str, tuple[str, ...]] = {}

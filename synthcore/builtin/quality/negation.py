@@ -1,6 +1,7 @@
 """The check for a lost or added negation."""
 
 import re
+from functools import lru_cache
 from itertools import takewhile
 from typing import ClassVar
 
@@ -40,6 +41,7 @@ class Negation:
         ]
 
 
+@lru_cache(maxsize=20_000)  # Every fold of a run asks about the same pairs.
 def _compare(parent: str, text: str) -> bool | Reject:
     from synthcore.text import count_negations
 
