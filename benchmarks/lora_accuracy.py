@@ -18,7 +18,8 @@ def main() -> None:
     start = time.process_time()
     fitted = Lora(precision=arguments.precision).fit(train, validation, context)
     seconds = time.process_time() - start
-    score = macro_f1(test, fitted.predict_proba(test.inputs, context).argmax(axis=1))
+    found = fitted.predict_proba(test.inputs, context)
+    score = macro_f1(test, found > 0.5 if test.multilabel else found.argmax(axis=1))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak *= 1 if sys.platform == "darwin" else 1024
     print(

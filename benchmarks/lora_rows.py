@@ -23,7 +23,10 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
 
 
 def read_splits(arguments: argparse.Namespace) -> tuple[Examples, Examples, Examples]:
-    """Unweighted training, validation (a tenth of the training file) and test rows."""
+    """Unweighted training, validation (a tenth of the training file) and test rows.
+
+    A file has the column `label`, or `labels` with tags joined by "|".
+    """
     known, test = (
         pd.read_csv(
             arguments.data / "splits" / f"{arguments.name}.{part}.csv",
@@ -32,17 +35,25 @@ def read_splits(arguments: argparse.Namespace) -> tuple[Examples, Examples, Exam
         ).sample(frac=1, random_state=arguments.seed)[: arguments.rows]
         for part in ("train", "test")
     )
-    classes = tuple(sorted({*known["label"], *test["label"]}))
+    tagged = "labels" in known
+    if tagged:
+        classes = tuple(pd.concat([known, test])["labels"].str.get_dummies("|"))
+    else:
+        classes = tuple(sorted({*known["label"], *test["label"]}))
     train, validation = train_test_split(
-        known, test_size=0.1, stratify=known["label"], random_state=arguments.seed
+        known, test_size=0.1, stratify=known.get("label"), random_state=arguments.seed
     )
 
     def examples(frame: pd.DataFrame) -> Examples:
-        labels = np.array([classes.index(label) for label in frame["label"]])
+        if tagged:
+            tags = frame["labels"].str.get_dummies("|")
+            labels = tags.reindex(columns=classes, fill_value=0).to_numpy()
+        else:
+            labels = np.array([classes.index(label) for label in frame["label"]])
         return Examples(tuple(frame["text"]), labels, np.ones(len(frame)), classes)
 
     return examples(train), examples(validation), examples(test)
 
 
 def macro_f1(rows: Examples, predictions: Any) -> float:
-    return float(f1_score(rows.labels, predictions, average="macro"))
+    return float(f1_score(rows.labels, predictions, average="macro", zero_division=0))

@@ -14,6 +14,8 @@ from synthcore.neural import Precision, pick_device, seeded, to_download
 
 _RATES = {"lora": 3e-4, "full": 5e-5}
 _FEWEST_EPOCHS, _MOST_EPOCHS, _ENOUGH_STEPS = 3, 20, 300
+# Each tag is on few rows, so its output learns slowly.
+_ENOUGH_STEPS_FOR_TAGS = 1000
 
 
 @frozen(kw_only=True)
@@ -107,9 +109,10 @@ class Lora:
         """The learning rate, or the method's default."""
         return self.learning_rate or _RATES[self.method]
 
-    def planned_epochs(self, rows: int) -> int:
+    def planned_epochs(self, rows: int, multilabel: bool = False) -> int:
         """The most passes over so many rows. A small training set gets more, for enough steps."""
-        needed = math.ceil(_ENOUGH_STEPS / math.ceil(rows / self.batch_size))
+        steps = _ENOUGH_STEPS_FOR_TAGS if multilabel else _ENOUGH_STEPS
+        needed = math.ceil(steps / math.ceil(rows / self.batch_size))
         return self.epochs or min(max(needed, _FEWEST_EPOCHS), _MOST_EPOCHS)
 
     def downloads(self) -> list[str]:
@@ -168,7 +171,7 @@ class Lora:
                     objective,
                     held_out,
                     context,
-                    epochs=self.planned_epochs(len(train)),
+                    epochs=self.planned_epochs(len(train), train.multilabel),
                     batch_size=self.batch_size,
                     learning_rate=self.peak_rate,
                     schedule=self.schedule,
