@@ -175,13 +175,16 @@ def test_an_interrupted_run_resumes_from_this_machines_cache(nodes, rows, monkey
     choices = SMALL | {"generators": [], "augmenters": [], "remedies": ["weights"]}
     with pytest.raises(KeyboardInterrupt):
         synthcore.run(rows, ray=nodes.address, progress=interrupt, **choices)
-    assert len(list(Path(os.environ["SYNTHCORE_CACHE"]).glob("runs/*/*.npz"))) == 2
+    kept = len(list(Path(os.environ["SYNTHCORE_CACHE"]).glob("runs/*/*.npz")))
+    fits = []
     monkeypatch.setattr(
-        "synthcore.experiment.checkpoints.Checkpoints.add", lambda *fit: new.append(fit)
+        "synthcore.experiment.checkpoints.Checkpoints.add", lambda _, task, done: fits.extend(done)
     )
-    new = []
     synthcore.run(rows, ray=nodes.address, **choices)
-    assert len(new) == 2, "only the outer fit and the final one are left to do"
+    resumed = len(fits)
+    synthcore.run(rows, **choices)
+    whole = len(fits) - resumed
+    assert 0 < kept == whole - resumed
 
 
 def test_a_real_encoder_runs_on_the_nodes_alone(nodes, reviews):
