@@ -6,7 +6,7 @@ from synthcore import registry
 @pytest.mark.parametrize(
     ("name", "line"),
     [
-        ("linear", "  c (float; default 4.0)\n      The inverse of the L2 penalty"),
+        ("mine", "  rounds (int; default 3)\n      How often to retrain."),
         ("eda", "  operations (list of swap, delete, replace, insert; unset by default)"),
         ("annotate", '  position (one of start, end; default "end")'),
         ("combined", "  encoders (list of Encoder; required)"),

@@ -56,6 +56,7 @@ def test_the_command_in_the_readme_works(kind, written, cli, make_rows, monkeypa
     catalog().entries += testing.announced(module)
     make_rows({"a": 24, "b": 12}).to_csv("DATA.csv", index=False)
     make_rows({"b": 3}, seed=1).to_csv("SYNTHETIC.csv", index=False)
+    make_rows({"a": 30, "b": 9}, seed=2)[["text"]].to_csv("POOL.csv", index=False)
     readme = (written[kind] / "README.md").read_text()
     describe, use = (line.split() for line in re.findall(r"(?m)^synthcore (.*)", readme))
     assert f"{' '.join(use[-2:])}, and set an option" in cli(*describe)[1]
