@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from synthcore.api.audit import audit
     from synthcore.api.balance import balance
     from synthcore.api.dry_run import dry_run
+    from synthcore.api.evaluate import evaluate
     from synthcore.api.export import export
     from synthcore.api.inspect import inspect
     from synthcore.api.load import load
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Data", "Evaluation", "Limits", "Model", "Quota", "Recipe", "Run", "SynthcoreError",
-    "TextClassifier", "TextSampler", "audit", "balance", "dry_run", "export", "inspect", "load",
-    "load_recipe", "open_labelling", "recipe_toml", "registry", "run", "suggest",
+    "TextClassifier", "TextSampler", "audit", "balance", "dry_run", "evaluate", "export", "inspect",
+    "load", "load_recipe", "open_labelling", "recipe_toml", "registry", "run", "suggest",
 ]  # fmt: skip
 
 # Names load on first use, so that the command line and plugins start without pandas.
@@ -34,6 +35,7 @@ _HOMES = {
     "api.audit": ("audit",),
     "api.balance": ("balance",),
     "api.export": ("export",),
+    "api.evaluate": ("evaluate",),
     "api.inspect": ("inspect",),
     "api.load": ("load",),
     "api.dry_run": ("dry_run",),

@@ -74,7 +74,7 @@ class Run:
         return f"<Run: best is {self.best}. {self.results['summary']}>"
 
     def _repr_html_(self) -> str:
-        return render_summary(self.results)
+        return render_summary(self.findings)
 
     @property
     def best(self) -> str:
@@ -105,7 +105,7 @@ class Run:
         recipe, kept = recipe_toml(self.recipe), kept_rows(self.synthetic)
         pages = {
             "results.json": json.dumps(self.results, indent=2),
-            "report.html": render_report(self.results, self._evidence, recipe),
+            "report.html": render_report(self.findings, self._evidence, recipe),
             "recipe.toml": recipe,
         }
         with Output(Path(folder), overwrite, CONTENTS).staged() as staging:

@@ -1,16 +1,22 @@
 """The commands that use a saved model."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import synthcore
 from synthcore.cli import options as opt
 from synthcore.cli.options import read_settings
-from synthcore.cli.terminal import progress_bars, say
-from synthcore.cli.views import show_notes, show_usage
+from synthcore.cli.saving import save_anywhere
+from synthcore.cli.terminal import complain, progress_bars, say, say_json, say_table
+from synthcore.cli.views import show_answers, show_classes, show_columns, show_notes, show_usage
 from synthcore.contracts import RecipeError
+
+if TYPE_CHECKING:
+    from synthcore.report.results import Assessment
+
+_MISTAKES, _TEXT_WIDTH = 5, 60
 
 Folder = Annotated[Path, Argument(metavar="MODEL", help="A run's folder, or its model folder.")]
 Thresholds = Annotated[
@@ -54,6 +60,78 @@ def predict(
     show_notes(facts)
     show_usage(facts["usage"])
     say(f"Wrote {facts['rows']:,} rows to {output}.")
+
+
+def evaluate(
+    folder: Folder,
+    data: opt.Data,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="DIR", help="Write report.html and evaluation.json here."),
+    ] = None,
+    as_json: opt.Json = False,
+    threshold: Thresholds = None,
+    objective: Annotated[
+        str | None, Option(metavar="METRIC", help="Score by this. Default: the run's objective.")
+    ] = None,
+    text: opt.Texts = None,
+    label: opt.Label = None,
+    tags: opt.Tags = None,
+    label_map: opt.Map = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Rows that share a value are not independent.")
+    ] = None,
+    encoding: opt.Encoding = None,
+    sheet: opt.Sheet = None,
+    header: opt.Header = None,
+    llm: opt.Llm = None,
+    settings: opt.Set = None,
+    ray: opt.Ray = None,
+    overwrite: opt.Overwrite = False,
+) -> None:
+    """Score a saved model on new labelled rows, and check them for drift."""
+    reading = opt.read_choices(locals(), "folder", "threshold", "objective", "llm", "ray")
+    from synthcore.api.evaluate import CONTENTS, assess, save_assessment
+    from synthcore.data.io.outputs import Output
+
+    if output:
+        Output(output, overwrite, CONTENTS).check([folder, data])
+    given, thresholds = reading.pop("settings"), _read_thresholds(threshold)
+    with progress_bars() as progress:
+        found = assess(folder, data, reading, thresholds, objective, llm, given, ray, progress)
+    if as_json:
+        say_json(found.to_json())
+    else:
+        _show_assessment(found)
+    if output:
+        output = save_anywhere(
+            lambda path: save_assessment(found, Output(path, overwrite, CONTENTS)), [output]
+        )
+        (complain if as_json else say)(f"Wrote {output}; start with report.html.")
+
+
+def _show_assessment(found: "Assessment") -> None:
+    from synthcore.report.wording import assessment_answers, describe_calibration
+
+    show_answers(assessment_answers(found))
+    show_classes(found, found.tagged)
+    say(*describe_calibration(found))
+    if found.mistakes:
+        say("", "The mistakes that it was surest of (rows count from 0):")
+        say_table(
+            ["row", "label", "predicted", "p", "text"],
+            [
+                [own.row, own.label or "-", own.predicted or "-", own.probability, _start(own.text)]
+                for own in found.mistakes[:_MISTAKES]
+            ],
+        )
+    show_columns(found.data)
+    show_notes({"notes": found.notes})
+    show_usage(found.usage)
+
+
+def _start(text: str) -> str:
+    return text if len(text) <= _TEXT_WIDTH else text[: _TEXT_WIDTH - 3] + "..."
 
 
 def _read_thresholds(pairs: list[str] | None) -> dict[str, float]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -12,7 +12,17 @@ from synthcore.cli import options as opt
 from synthcore.cli.options import read_choices
 from synthcore.cli.saving import save_anywhere
 from synthcore.cli.terminal import progress_bars, say, say_table
-from synthcore.cli.views import Facts, show_columns, show_notes, show_preview, show_usage
+from synthcore.cli.views import (
+    show_answers,
+    show_classes,
+    show_columns,
+    show_notes,
+    show_preview,
+    show_usage,
+)
+
+if TYPE_CHECKING:
+    from synthcore.report.results import Results
 
 
 def run(
@@ -93,7 +103,7 @@ def run(
             lambda path: finished.save(path, overwrite=overwrite and bool(output)), places
         )
     finally:
-        _show_run(finished.results)
+        _show_run(finished.findings)
     say(f"Wrote {output}; start with report.html.")
 
 
@@ -103,39 +113,34 @@ def _new_folders(data: Path) -> Iterator[Path]:
     return (folder for folder in folders if not folder.exists())
 
 
-def _show_run(results: Facts) -> None:
-    """The arms and the verdict."""
-    from synthcore.report.wording import advise, describe_evaluation, describe_model, summaries
+def _show_run(results: "Results") -> None:
+    """The answers first, then the classes, the arms and the notes."""
+    from synthcore.report.wording import describe_arms, run_answers
 
-    show_columns(results["data"])
-    show_notes(results)
-    say(describe_evaluation(results))
-    other = results["objective"] != "macro-F1"
-    metrics = ("macro_f1",) * other + ("balanced_accuracy", "accuracy", "roc_auc", "pr_auc")
+    show_answers(run_answers(results))
+    show_classes(results.estimate, results.tagged)
+    say(*describe_arms(results))
+    metrics = {"macro_f1": "macro-F1"} if results.objective != "macro-F1" else {}
+    metrics |= (
+        {"micro_f1": "micro-F1"}
+        if results.tagged
+        else {"balanced_accuracy": "bal.acc", "accuracy": "acc"}
+    )
+    metrics |= {"roc_auc": "ROC-AUC", "pr_auc": "PR-AUC"}
     say_table(
-        [
-            "arm",
-            "adds",
-            results["objective"],
-            "95% interval",
-            "no offsets",
-            *["macro-F1"] * other,
-            "bal.acc",
-            "acc",
-            "ROC-AUC",
-            "PR-AUC",
-        ],
+        ["arm", "adds", results.objective, "95% interval", "untuned", *metrics.values()],
         [
             [
-                arm["name"] + " *" * (arm["name"] == results["best"]),
-                next((kind for kind in ("synthetic", "mined") if arm[kind]), ""),
-                arm["score"],
-                "{:.3f}-{:.3f}".format(*arm["score_interval"]),
-                arm["before_offsets"]["score"],
-                *(arm[metric] for metric in metrics),
+                arm.name + " *" * (arm.name == results.best),
+                "synthetic" if arm.synthetic else "mined" if arm.mined else "",
+                arm.score,
+                "{:.3f}-{:.3f}".format(*arm.score_interval),
+                arm.before_offsets.score,
+                *(getattr(arm, metric) for metric in metrics),
             ]
-            for arm in results["arms"]
+            for arm in results.arms
         ],
     )
-    say(f"* {describe_model(results)}", *summaries(results), advise(results))
-    show_usage(results["usage"])
+    show_columns(results.data)
+    show_notes({"notes": results.notes})
+    show_usage(results.usage)

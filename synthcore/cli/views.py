@@ -1,8 +1,14 @@
 """What several commands print."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from synthcore.cli.terminal import say
+from synthcore.cli.terminal import say, say_table
+
+if TYPE_CHECKING:
+    from synthcore.experiment.scores import Scores
+
+_CLASSES_SHOWN = 10
 
 Facts = dict[str, Any]
 
@@ -21,6 +27,31 @@ def show_preview(facts: Facts, *, folds: bool) -> None:
         *(f"This is over a cap: {cap}" for cap in facts["over_caps"]),
         "That is one pass over all rows. Refills add to it"
         + (", as do folds where a prompt draws on several rows." if folds else "."),
+    )
+
+
+def show_answers(answers: Mapping[str, Sequence[str]]) -> None:
+    """Each question, with its answers beneath it."""
+    for question, lines in answers.items():
+        say(question, *(f"  {line}" for line in lines))
+
+
+def show_classes(scores: "Scores", tagged: bool) -> None:
+    """A table of the classes or, of many, the weakest."""
+    from synthcore.report.wording import weakest_first
+
+    names, title = list(scores.per_class), "tag" if tagged else "class"
+    if len(names) > _CLASSES_SHOWN:
+        names, title = weakest_first(scores)[:_CLASSES_SHOWN], f"weakest of {len(names):,}"
+    rows = ((name, scores.per_class[name]) for name in names)
+    say_table(
+        [title, "rows scored", "precision", "recall", "F1"],
+        [
+            [name, own.support, own.precision if own.predicted else None, own.recall, own.f1]
+            if own.support or own.predicted
+            else [name, 0, None, None, None]
+            for name, own in rows
+        ],
     )
 
 

@@ -1,28 +1,34 @@
 """Chart geometry, in a box of 100 by 100 with y running down, for the templates to draw."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from synthcore.contracts import Floats
 
+Series: TypeAlias = Mapping[str, Sequence[Sequence[float]]]
+
 _BINS = 20
 
 
-def lines(series: Mapping[str, Sequence[Sequence[float]]], *, unit: bool = False) -> dict[str, Any]:
-    """Curves of [x, y] points on shared axes, which with `unit` run from 0 to 1."""
+def lines(series: Series, *, unit: bool = False, marks: Series | None = None) -> dict[str, Any]:
+    """Curves of [x, y] points on shared axes, which with `unit` run from 0 to 1.
+
+    `marks` are points to draw as dots, by the name of their curve.
+    """
     arrays = {name: np.array(points, dtype=float) for name, points in series.items()}
     arrays = {name: points[np.isfinite(points).all(axis=1)] for name, points in arrays.items()}
     every = np.array([[0.0, 0.0], [1.0, 1.0]]) if unit else np.vstack(list(arrays.values()))
     low, high = every.min(axis=0), every.max(axis=0)
     return {
-        "x": [f"{low[0]:.3g}", f"{high[0]:.4g}"],
+        "x": [f"{low[0]:,.7g}", f"{high[0]:,.7g}"],
         "y": [f"{low[1]:.3g}", f"{high[1]:.3g}"],
         "series": {
             name: " ".join(f"{x},{y}" for x, y in _boxed(points, low, high))
             for name, points in arrays.items()
         },
+        "marks": {name: _boxed(np.array(own), low, high) for name, own in (marks or {}).items()},
     }
 
 

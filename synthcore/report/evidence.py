@@ -12,6 +12,7 @@ from synthcore.contracts import Context, Rows
 from synthcore.experiment.trainer import Sample
 from synthcore.registry import build
 from synthcore.report import charts
+from synthcore.report.results import Results
 from synthcore.synthesis.detectability import detectability
 from synthcore.synthesis.provenance import OVER_QUOTA, kept_rows, score_column
 
@@ -32,15 +33,15 @@ class Evidence:
     samples: dict[str, Sample]
 
 
-def added_sections(results: dict[str, Any], evidence: Evidence) -> list[dict[str, Any]]:
+def added_sections(results: Results, evidence: Evidence) -> list[dict[str, Any]]:
     """For each arm that adds rows: its funnel, and whatever there is to see of them."""
     sections = []
     # Learners share a generator's rows, which are shown once.
     showing = {id(frame): name for name, frame in reversed(evidence.generated.items())}
-    for arm in results["arms"]:
-        name, funnel = arm["name"], arm["funnel"].values()
+    for arm in results.arms:
+        name, funnel = arm.name, arm.funnel.values()
         frame, sample = evidence.generated.get(name), evidence.samples.get(name)
-        if funnel and showing.get(id(frame), name) == name:
+        if funnel and (sample or frame is not None) and showing.get(id(frame), name) == name:
             twins = [own["duplication"].values() for own in funnel if "duplication" in own]
             totals = {
                 key: sum(own[key] for own in funnel)
@@ -48,7 +49,7 @@ def added_sections(results: dict[str, Any], evidence: Evidence) -> list[dict[str
             }
             sections.append({
                 "name": name,
-                "mined": arm["mined"],
+                "mined": arm.mined,
                 **totals,
                 "twins": list(map(sum, zip(*twins, strict=True))),
                 "rejected": sum((Counter(own["rejected"]) for own in funnel), Counter()),
@@ -112,12 +113,12 @@ def _map(sample: Sample) -> dict[str, Any] | None:
     }
 
 
-def loss_curves(results: dict[str, Any]) -> dict[str, dict[str, Any]]:
+def loss_curves(results: Results) -> dict[str, dict[str, Any]]:
     """A chart for each group of recorded series with "loss" in their names."""
     return {
         title: charts.lines(series)
-        for arm in results["arms"]
-        for title, series in _loss_groups(arm["name"], arm["records"], list(arm["per_class"]))
+        for arm in results.arms
+        for title, series in _loss_groups(arm.name, arm.records, list(arm.per_class))
     }
 
 

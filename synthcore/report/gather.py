@@ -206,6 +206,7 @@ def make_estimate(
         objective_class=name,
         target_precision=precision,
         target_met=supported and own.precision >= precision if own and precision else None,
+        target_supported=supported if precision else None,
         precision=own.precision if own else None,
         precision_interval=bounds,
         recall=own.recall if own else None,

@@ -1,48 +1,130 @@
 """report.html: one file, with no scripts and nothing fetched."""
 
+from collections.abc import Mapping
+from functools import cache
+from heapq import nlargest
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from synthcore.report import charts
+from synthcore.report import charts, wording
 from synthcore.report.evidence import Evidence, added_sections, loss_curves
-from synthcore.report.wording import advise, describe_evaluation, describe_model, summaries
+from synthcore.report.results import Assessment, Estimate, Results, ThresholdRow
 
 _CURVES_SHOWN = 6
 _MIX_UPS_SHOWN = 12
+_FEWEST_IN_BIN = 10
 
 
-def render_report(results: dict[str, Any], evidence: Evidence, recipe: str) -> str:
-    """The whole page."""
-    estimate, names = results["estimate"], list(results["estimate"]["per_class"])
-    weakest = sorted(estimate["curves"], key=lambda name: estimate["per_class"][name]["f1"])
-    shown = [name for name in names if name in weakest[:_CURVES_SHOWN]]
-    mix_ups = [
-        (count, names[true], names[said])
-        for true, row in enumerate(estimate["confusion"])
-        for said, count in enumerate(row)
-        if count and true != said
-    ]
+def render_report(results: Results, evidence: Evidence, recipe: str) -> str:
+    """A run's whole page."""
+    curve = results.learning_curve
     return _render(
         "report.html",
-        results,
-        roc=charts.lines({name: estimate["curves"][name]["roc"] for name in shown}, unit=True),
-        precision_recall=charts.lines(
-            {name: estimate["curves"][name]["precision_recall"] for name in shown}, unit=True
-        ),
-        mix_ups=sorted(mix_ups, key=lambda own: -own[0])[:_MIX_UPS_SHOWN],
+        **_summary(results),
+        **_scores(results.estimate, results.data["classes"]),
+        learning=curve and charts.lines({curve.arm: curve.points}, marks={curve.arm: curve.points}),
         added=added_sections(results, evidence),
         losses=loss_curves(results),
         recipe=recipe,
     )
 
 
-def render_summary(results: dict[str, Any]) -> str:
-    """The verdict and the arms, as a fragment for a notebook."""
-    return _render("notebook.html", results)
+def render_summary(results: Results) -> str:
+    """A run's answers and arms, as a fragment for a notebook."""
+    return _render("notebook.html", **_summary(results))
 
 
-def _render(template: str, results: dict[str, Any], **values: Any) -> str:
+def render_assessment(found: Assessment) -> str:
+    """The page of a saved model's scores on new rows."""
+    return _render(
+        "evaluation.html",
+        results=found,
+        title=wording.assessment_title(found),
+        answers=wording.assessment_answers(found),
+        tone="hurt" if found.target_met is False else "",
+        **_scores(found, found.training_rows),
+    )
+
+
+def _summary(results: Results) -> dict[str, Any]:
+    bounds = [bound for arm in results.arms for bound in arm.score_interval]
+    low, span = min(bounds), max(max(bounds) - min(bounds), 1e-9)
+    failed = results.estimate.target_met is False
+    return {
+        "results": results,
+        "title": wording.run_title(results),
+        "answers": wording.run_answers(results),
+        "tone": "hurt" if failed else wording.main_verdict(results),
+        "arms_explained": wording.describe_arms(results),
+        "place": lambda value: round(4 + 92 * (value - low) / span, 2),
+    }
+
+
+def _scores(estimate: Estimate, sizes: Mapping[str, int] | None) -> dict[str, Any]:
+    """What both pages show of the classes."""
+    names, per_class, weakest = (
+        list(estimate.per_class),
+        estimate.per_class,
+        wording.weakest_first(estimate),
+    )
+    drawn = [
+        name for name in dict.fromkeys([*estimate.thresholds, *weakest]) if name in estimate.curves
+    ]
+    drawn = drawn[:_CURVES_SHOWN]
+    points = {
+        name: [(per_class[name].recall or 0, per_class[name].precision)]
+        for name in drawn
+        if per_class[name].predicted
+    }
+    mix_ups = (
+        (count, names[true], names[said])
+        for true, row in enumerate(estimate.confusion)
+        for said, count in enumerate(row)
+        if count and true != said
+    )
+
+    def curves(kind: str, **marks: Any) -> dict[str, Any]:
+        return charts.lines({n: estimate.curves[n][kind] for n in drawn}, unit=True, **marks)
+
+    bins = {
+        name: [own[:2] for own in found if own[2] >= min(_FEWEST_IN_BIN, max(n for *_, n in found))]
+        for name, found in estimate.reliability.items()
+    }
+    return {
+        "estimate": estimate,
+        "sizes": sizes,
+        "weakest": weakest,
+        "groups": wording.class_groups(estimate, sizes),
+        "roc": curves("roc"),
+        "precision_recall": curves("precision_recall", marks=points),
+        "thresholds": {name: _threshold_rows(estimate, name) for name in estimate.thresholds},
+        "reliability": charts.lines(bins, unit=True, marks=bins),
+        "calibration": wording.describe_calibration(estimate),
+        "mix_ups": nlargest(_MIX_UPS_SHOWN, mix_ups, key=lambda own: own[0]),
+    }
+
+
+def _threshold_rows(estimate: Estimate, name: str) -> list[tuple[ThresholdRow, bool]]:
+    """A class's rows, with True beside the model's own rule. That has the headline's figures."""
+    own, cut = estimate.per_class[name], estimate.rule_thresholds.get(name)
+    rows = sum(count for *_, count in estimate.reliability[name])
+    chosen = ThresholdRow(
+        threshold=-1 if cut is None else cut,
+        precision=own.precision if own.predicted else None,
+        recall=own.recall or 0,
+        flagged=own.predicted / rows,
+    )
+    others = [(row, False) for row in estimate.thresholds[name] if row.threshold != cut]
+    return sorted([(chosen, True), *others], key=lambda pair: pair[0].threshold)
+
+
+def _render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("synthcore.report"),
         autoescape=True,
@@ -50,18 +132,8 @@ def _render(template: str, results: dict[str, Any], **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["score"] = lambda value: "–" if value is None else f"{value:.3f}"
-    environment.filters["thousands"] = "{:,}".format
-    environment.filters["percent"] = "{:.0%}".format
-    bounds = [bound for arm in results["arms"] for bound in arm["score_interval"]]
-    low, span = min(bounds), max(max(bounds) - min(bounds), 1e-9)
-    return environment.get_template(template).render(
-        results=results,
-        best=next(arm for arm in results["arms"] if arm["name"] == results["best"]),
-        summaries=summaries(results),
-        evaluation=describe_evaluation(results),
-        model=describe_model(results),
-        advice=advise(results),
-        place=lambda value: round(4 + 92 * (value - low) / span, 2),
-        **values,
-    )
+    for name, spec in {"score": ".3f", "thousands": ",", "percent": ".0%", "share": ".1%"}.items():
+        environment.filters[name] = lambda value, spec=spec: (
+            "–" if value is None else format(value, spec)
+        )
+    return environment

@@ -1,6 +1,6 @@
 """Notes on what a run could not do as asked, or did on its own account."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from synthcore.contracts import traits
@@ -8,15 +8,10 @@ from synthcore.experiment.comparison import Comparison
 from synthcore.experiment.supplied import THREE_WAYS
 from synthcore.experiment.tasks import Experiment
 from synthcore.report.results import Estimate, Protocol
+from synthcore.report.wording import listed
 
 _FEW_SCORED = 10
 _LISTED = 10
-
-
-def listed(names: Sequence[str]) -> str:
-    """Some names in quotes, with a count of those that would be too many to read."""
-    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-    return ", ".join(map(repr, names[:_LISTED])) + more
 
 
 def shortfall_notes(name: str, funnel: dict[str, dict[str, Any]]) -> list[str]:

@@ -1,4 +1,4 @@
-"""A run's results as typed values. Their JSON form is results.json."""
+"""What `run` and `evaluate` find, as typed values, and their JSON form."""
 
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ from synthcore.experiment.scores import Scores
 from synthcore.experiment.verdict import Gain
 
 FORMAT = 2
+ASSESSMENT_FORMAT = 1
 
 
 @frozen(kw_only=True)
@@ -48,6 +49,8 @@ class Estimate(Scores):
     target_precision: float | None
     target_met: bool | None
     """Whether the inner rows show that precision with a margin, and the scored rows bear it out."""
+    target_supported: bool | None
+    """The first of those two. If False, the rule is the one that is most surely precise."""
     precision: float | None
     precision_interval: tuple[float, float] | None
     recall: float | None
@@ -143,6 +146,51 @@ class Results:
                 gain["mined" if own is table["mining"] else "synthetic"] = gain.pop("arms")
         del table["synthetic"]["name"]
         return {"format": FORMAT, **table.pop("synthetic"), **table}
+
+
+@frozen(kw_only=True)
+class Drift:
+    """New rows beside the training rows. In each pair, the training rows' figure comes first."""
+
+    texts: bool | None
+    """Whether the texts have surely changed; None if they are too few to tell."""
+    new_words: tuple[float, float]
+    """The share of a text's words that no (other) training text has."""
+    median_words: tuple[float, float]
+    risen_words: list[str]
+    """Common in the new texts, and rare or absent before."""
+    class_mix: bool
+    """Whether some class's share has surely changed."""
+    shifted_classes: dict[str, tuple[float, float]]
+    """Those classes' shares, the surest first."""
+
+
+@frozen(kw_only=True)
+class Assessment(Estimate):
+    """A saved model's scores on new rows. None stands for what a format 1 model cannot tell."""
+
+    rows: int
+    """Those that were scored."""
+    objective: str
+    tagged: bool
+    model: str
+    data: dict[str, str]
+    left_out: dict[str, int | None]
+    """Labelled rows that would not give a fair score, by the reason."""
+    unknown_classes: list[str]
+    unfamiliar_texts: int | None
+    calibrated: bool
+    expected: tuple[float, float, float] | None
+    """The score that the model's run expected under this objective, and its interval."""
+    training_rows: dict[str, int] | None
+    drift: Drift | None
+    mistakes: list[Mistake]
+    usage: dict[str, Any]
+    notes: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        """The JSON values of evaluation.json."""
+        return {"format": ASSESSMENT_FORMAT, "rows": self.rows, **_plain(asdict(self))}
 
 
 def _plain(value: Any) -> Any:

@@ -42,7 +42,9 @@ def finished(request, make_rows, tmp_path_factory):
 def test_the_page_leads_with_the_verdict_and_needs_nothing_else(finished):
     run, page = finished
     headings = re.findall(r"<h[12]>(.*?)</h", page)
+    assert headings[0].startswith(f"Expect about {run.findings.estimate.score:.2f} macro-F1.")
     assert "ynthetic data" in headings[0]
+    assert {"Thresholds", "Calibration", "Learning curve"} <= set(headings)
     assert {"Arms", "Classes", "Confusion", "Added rows", "Training", "Cost"} <= set(headings)
     assert not re.search(r"<script|src=|href=|url\(|nan\b", page)
     assert headings[0] in run._repr_html_()

@@ -1,0 +1,220 @@
+"""`evaluate`."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from attrs import asdict, evolve
+
+from synthcore.contracts import DataError, Progress, RecipeError, no_progress
+from synthcore.data.columns import shared_name
+from synthcore.data.dataset import Dataset
+from synthcore.data.io.outputs import Output
+from synthcore.data.io.reading import Source
+from synthcore.data.loading import label_table, unused_mappings
+from synthcore.data.profile import reading_notes
+from synthcore.experiment.scores import Predictions, ScoredRows
+from synthcore.model.model import READING, UNCALIBRATED, Model, Thresholds
+from synthcore.model.objectives import make_objective
+from synthcore.model.storage import load_model
+from synthcore.recipe.assembly import state
+from synthcore.recipe.settings import Data
+from synthcore.report.drift import measure_drift
+from synthcore.report.gather import make_estimate, worst_mistakes
+from synthcore.report.html import render_assessment
+from synthcore.report.results import Assessment
+from synthcore.report.wording import LEFT_OUT, listed
+from synthcore.vectors import membership
+
+CONTENTS = ("evaluation.json", "report.html")
+
+_FEW_ROWS = 20
+_OPTIONS = (*READING, "label", "tags", "tag_separator", "label_map", "missing", "group", "origin")
+"""The options of `Data` that bear on reading rows to score."""
+
+
+def evaluate(
+    model: Model | str | PathLike[str],
+    data: Source,
+    *,
+    output: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    thresholds: Thresholds | None = None,
+    objective: str | None = None,
+    llm: Any = None,
+    settings: dict[str, Any] | None = None,
+    ray: str | None = None,
+    progress: Progress = no_progress,
+    **reading: Any,
+) -> dict[str, Any]:
+    """Score a model, or the one saved in a folder, on labelled rows. Returns JSON values.
+
+    Rows that it was trained on, synthetic rows and rows that a model picked are counted and left
+    out; raises if no others remain. `output` is a folder for evaluation.json and report.html.
+    `thresholds` move the decision rule, and `objective` scores it by another measure than its
+    run's. `reading` takes `text`, `label`, `tags`, `label_map`, `group` and a file's options.
+    """
+    place = None if output is None else Output(Path(output), overwrite, CONTENTS)
+    if place:
+        place.check([data, model])
+    found = assess(model, data, reading, thresholds, objective, llm, settings, ray, progress)
+    if place:
+        save_assessment(found, place)
+    return found.to_json()
+
+
+def assess(
+    model: Model | str | PathLike[str],
+    data: Source,
+    reading: dict[str, Any],
+    thresholds: Thresholds | None,
+    objective: str | None,
+    llm: Any,
+    settings: dict[str, Any] | None,
+    ray: str | None,
+    progress: Progress,
+) -> Assessment:
+    """What `evaluate` finds, as typed values."""
+    own = {path: value for path, value in (settings or {}).items() if path.startswith("data.")}
+    others = {path: value for path, value in (settings or {}).items() if path not in own}
+    objective = objective or others.pop("objective", None)
+    if not isinstance(model, Model):
+        model = load_model(Path(model), {"llm": llm}, others)
+    elif others or llm is not None:
+        raise RecipeError("The model is loaded already. Give `llm` and its settings to `load`.")
+    model = model.with_thresholds(thresholds)
+    dataset, notes = _read(model, data, reading, own)
+    dataset, left_out = _new_rows(model, dataset)
+    return _score(model, dataset, objective, left_out, notes, ray, progress)
+
+
+def save_assessment(found: Assessment, place: Output) -> None:
+    """Write the folder of `CONTENTS`, whole or not at all."""
+    pages = json.dumps(found.to_json(), indent=2), render_assessment(found)
+    with place.staged() as staging:
+        for name, page in zip(CONTENTS, pages, strict=True):
+            (staging / name).write_text(page, encoding="utf-8", errors="replace")
+
+
+def _read(
+    model: Model, source: Source, reading: dict[str, Any], settings: dict[str, Any]
+) -> tuple[Dataset, list[str]]:
+    """The labelled rows, read as the model's own were, and notes on that."""
+    for name in (*reading, *(path.split(".")[1] for path in settings)):
+        if name not in _OPTIONS:
+            raise RecipeError(f"evaluate has no option {name!r}; it takes {', '.join(_OPTIONS)}.")
+    usual = model.recipe.data
+    given: Data = state(
+        "inspect", {"data": evolve(usual, label_map={})}, reading, settings
+    ).recipe.data
+    options = evolve(given, label_map=usual.label_map | given.label_map)
+    labels = model.training.label_columns if model.training else ()
+    named = bool(options.label or options.tags)
+    # A nested field becomes a column only if it is asked for.
+    wanted = options if named else evolve(options, tags=labels)
+    with model.scan(source, wanted, in_memory=True) as (scan, columns):
+        table = scan.whole()
+    if not named and all(shared_name(table, name) for name in labels):
+        options = wanted
+    options = evolve(options, text=tuple(map(str, columns)))
+    dataset = label_table(table, options, tagged=model.tagged, classes=list(model.values))
+    notes = [*reading_notes(dataset), *unused_mappings(given, dataset)]
+    if usual.label_map:
+        notes.append("Labels were renamed by the --map of the model's run.")
+    return dataset, notes
+
+
+def _new_rows(model: Model, dataset: Dataset) -> tuple[Dataset, dict[str, int | None]]:
+    """The rows that give a fair score, and counts of the others. None counts what is unknown."""
+    labelled = sum(row.model_labelled for row in dataset.supplied)
+    copies = near = np.zeros(len(dataset.rows), dtype=bool)
+    if model.training:
+        copies, near = model.training.fingerprints.match(dataset.rows.texts)
+    chosen = np.isin(dataset.ids, [*dataset.chosen]) & ~copies & ~near
+    counts = {
+        "trained_on": int(copies.sum()) if model.training else None,
+        "near_copies": int(near.sum()) if model.training else None,
+        "synthetic": len(dataset.supplied) - labelled,
+        "model_labelled": labelled,
+        "chosen": int(chosen.sum()),
+    }
+    unfair = copies | near | chosen
+    if unfair.all():
+        why = ", ".join(f"{count:,} {LEFT_OUT[key]}" for key, count in counts.items() if count)
+        raise DataError(
+            f"{dataset.table.name} has no row that would give a fair score: {why}. Give it real "
+            "rows that were labelled since, or kept out of the run."
+        )
+    return dataset.without(np.flatnonzero(unfair).tolist(), "left out"), counts
+
+
+def _score(
+    model: Model,
+    data: Dataset,
+    wanted: str | None,
+    left_out: dict[str, int | None],
+    notes: Sequence[str],
+    ray: str | None,
+    progress: Progress,
+) -> Assessment:
+    names, training, texts = list(model.values), model.training, data.rows.texts
+    objective = make_objective(str(wanted or model.recipe.objective), names)
+    present = [name for name, count in data.counts().items() if count]
+    unknown = [name for name in present if name not in model.values]
+    if unknown and unknown == present:
+        raise DataError(
+            f"{data.table.name} has the labels {listed(unknown)}, and none of the model's "
+            f"({listed(names)}). Rename them with --map '{unknown[0]}=CLASS', or check --label."
+        )
+    classes = [*names, *unknown]
+    truth = membership(data.rows.labels, classes, model.tagged)
+    if objective.code is not None and not truth[:, objective.code].any():
+        raise DataError(
+            f"{data.table.name} has no new {names[objective.code]!r} row to measure the "
+            f"{objective.title} on. Add some, or pass --objective macro-f1."
+        )
+    predicted, usage = model.predict_texts(texts, ray, progress)
+    found = Predictions.joined(
+        [Predictions(predicted.probabilities, predicted.decided)], len(classes)
+    )
+    rows = ScoredRows(truth, data.copy_groups, classes, model.tagged)
+    (scores,) = rows.scores(objective, [found], np.random.default_rng(model.recipe.seed))
+    estimate = make_estimate(
+        scores, rows, found, model.rule, len(names), objective.code, objective.precision
+    )
+    as_run = training and objective == make_objective(model.recipe.objective, names)
+    absent = list(compress(names, ~truth.any(axis=0)))
+    return Assessment(
+        **asdict(estimate, recurse=False),
+        rows=len(texts),
+        objective=objective.title,
+        tagged=model.tagged,
+        model=model.pipeline.name,
+        data={"name": data.table.name, **data.column_facts()},
+        left_out=left_out,
+        unknown_classes=unknown,
+        unfamiliar_texts=int(predicted.unfamiliar.sum()) if training else None,
+        calibrated=model.calibrated,
+        expected=training.expected if training and as_run else None,
+        training_rows=dict(zip(names, training.counts, strict=True)) if training else None,
+        drift=training and measure_drift(training, texts, truth, classes),
+        mistakes=worst_mistakes(rows, found, texts, data.ids, least=0),
+        usage=usage,
+        notes=[*notes, *_notes(model, absent, len(set(data.copy_groups)))],
+    )
+
+
+def _notes(model: Model, absent: list[str], independent: int) -> Iterator[str]:
+    if not model.calibrated:
+        yield UNCALIBRATED
+    if absent:
+        yield (
+            f"No row here has {listed(absent)}. Such a class scores 0 if it is ever predicted, "
+            "and is otherwise left out of the means."
+        )
+    if independent < _FEW_ROWS:
+        yield f"With only {independent} independent text(s), the intervals are too narrow."

@@ -1,0 +1,81 @@
+"""Whether new rows are still like those that a model was trained on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import bdtrc
+from scipy.stats import hypergeom
+
+from synthcore.contracts import Bools
+from synthcore.model.familiarity import Vocabulary
+from synthcore.model.fingerprints import HashedWords
+from synthcore.model.training import TrainingRecord
+from synthcore.report.results import Drift
+
+_CHANCE = 0.01
+"""How often a test may cry drift by luck, over all its classes or words."""
+_SURE = 3.0
+"""Standard errors."""
+_SHARE_RATIO, _NEW_WORDS_RATIO, _LENGTH_RATIO, _WORD_RATIO = 1.2, 1.5, 1.5, 8
+"""The smallest changes worth a warning. Enough rows would show any change at all."""
+_NEW_WORDS_GAP = 0.01
+_FEWEST_TEXTS = 20
+_COMMON = 0.05
+_RISEN_SHOWN, _RISEN_DRIFT = 8, 3
+
+
+def measure_drift(
+    training: TrainingRecord, texts: Sequence[str], truth: Bools, classes: Sequence[str]
+) -> Drift:
+    """`truth` has a row for each text. `classes` are the model's, and then any unknown to it."""
+    vocabulary, split = training.vocabulary, HashedWords.of(list(dict.fromkeys(texts)))
+    shares, rows = vocabulary.new_word_shares(split), len(split.lengths)
+    new, usual = float(shares.mean()), vocabulary.new_words
+    noise = _SURE * shares.std() * np.sqrt(1 / rows + 1 / vocabulary.texts)
+    reworded = new > max(_NEW_WORDS_RATIO * usual, usual + max(noise, _NEW_WORDS_GAP))
+    length = vocabulary.median_words
+    beyond = max(
+        np.mean(split.lengths > length * _LENGTH_RATIO),
+        np.mean(split.lengths < length / _LENGTH_RATIO),
+    )
+    resized = beyond > 0.5 + np.sqrt(1 / rows + 1 / vocabulary.texts)
+    risen, shifted = _risen_words(vocabulary, split), _shifted(training, truth, classes)
+    changed = bool(reworded or resized or len(risen) >= _RISEN_DRIFT)
+    return Drift(
+        texts=changed if rows >= _FEWEST_TEXTS else None,
+        new_words=(usual, new),
+        median_words=(length, float(np.median(split.lengths))),
+        risen_words=risen[:_RISEN_SHOWN],
+        class_mix=bool(shifted),
+        shifted_classes=shifted,
+    )
+
+
+def _risen_words(vocabulary: Vocabulary, split: HashedWords) -> list[str]:
+    size, rows = max(len(split.vocabulary), 1), len(split.lengths)
+    pairs = np.unique(split.owners.astype(np.int64) * size + split.ids)
+    now, before = np.bincount(pairs % size, minlength=size), vocabulary.texts_with(split)
+    now = now[: len(before)]
+    # Given how many texts have a word in all, the chance that so many of them are new ones.
+    luck = bdtrc(now - 1, now + before, rows / (rows + vocabulary.texts))
+    risen = (now >= _COMMON * rows) & (now / rows >= _WORD_RATIO * before / vocabulary.texts)
+    found = np.flatnonzero(risen & (luck < _CHANCE / size))
+    words = (split.vocabulary[i] for i in found[np.argsort(-now[found], kind="stable")])
+    return [word for word in words if word[0].isalpha()]
+
+
+def _shifted(
+    training: TrainingRecord, truth: Bools, classes: Sequence[str]
+) -> dict[str, tuple[float, float]]:
+    """By Fisher's exact test on each class."""
+    before = np.pad(training.shares, (0, len(classes) - len(training.shares)))
+    counts, now = truth.sum(axis=0), truth.mean(axis=0)
+    totals = training.fair_rows + len(truth), counts + np.round(before * training.fair_rows)
+    tails = (
+        hypergeom.cdf(counts, *totals, len(truth)),
+        hypergeom.sf(counts - 1, *totals, len(truth)),
+    )
+    luck = 2 * np.minimum(*tails)
+    large = np.maximum(now, before) >= _SHARE_RATIO * np.minimum(now, before)
+    found = np.flatnonzero(large & (luck < _CHANCE / len(classes)))
+    return {classes[i]: (float(before[i]), float(now[i])) for i in found[np.argsort(luck[found])]}
