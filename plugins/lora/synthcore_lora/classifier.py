@@ -9,13 +9,17 @@ from typing import Any, ClassVar, Literal
 from attrs import Attribute, field, frozen
 from attrs.validators import ge, gt, in_, le, lt, min_len, optional
 
-from synthcore.contracts import Context, Examples, FittedClassifier
+from synthcore.contracts import Context, Examples, FittedClassifier, Profile
 from synthcore.neural import Precision, pick_device, seeded, to_download
 
 _RATES = {"lora": 3e-4, "full": 5e-5}
 _FEWEST_EPOCHS, _MOST_EPOCHS, _ENOUGH_STEPS = 3, 20, 300
 # Each tag is on few rows, so its output learns slowly.
 _ENOUGH_STEPS_FOR_TAGS = 1000
+_DISTILBERT = "distilbert/distilbert-base-uncased"
+_DISTILBERT_SECONDS = 1.5e-4
+"""CPU seconds for each character in each epoch."""
+_CHARACTERS_PER_TOKEN = 4
 
 
 @frozen(kw_only=True)
@@ -28,7 +32,7 @@ class Lora:
     multilabel: ClassVar[bool] = True
 
     model: str = field(
-        default="distilbert/distilbert-base-uncased",
+        default=_DISTILBERT,
         validator=min_len(1),
         metadata={"help": "An encoder checkpoint: its name on the Hugging Face Hub, or a folder."},
     )
@@ -114,6 +118,13 @@ class Lora:
         steps = _ENOUGH_STEPS_FOR_TAGS if multilabel else _ENOUGH_STEPS
         needed = math.ceil(steps / math.ceil(rows / self.batch_size))
         return self.epochs or min(max(needed, _FEWEST_EPOCHS), _MOST_EPOCHS)
+
+    def cost(self, profile: Profile) -> float:
+        """Rough CPU seconds of one fit. Any model but the default is taken to be base-sized."""
+        rows = max(profile.rows, 1)
+        length = min(profile.length, self.max_pieces * self.max_length * _CHARACTERS_PER_TOKEN)
+        rate = _DISTILBERT_SECONDS * (1 if self.model == _DISTILBERT else 2)
+        return rate * length * rows * self.planned_epochs(rows, profile.tagged)
 
     def downloads(self) -> list[str]:
         """The checkpoint, if it is not on this machine yet."""

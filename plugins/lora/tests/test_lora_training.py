@@ -175,6 +175,7 @@ def test_weights_decide_a_tags_probability(tiny, tagged, tag_weights, share):
 def test_fewer_rows_get_more_epochs():
     planned = [Lora().planned_epochs(rows) for rows in (10, 1000, 100_000)]
     assert planned[0] > planned[1] > planned[2] > 1
+    assert Lora().planned_epochs(1000, multilabel=True) > planned[1]
     assert Lora(epochs=1).planned_epochs(10) == 1
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from attrs import field, frozen
 from attrs.validators import deep_iterable, ge, gt, lt, min_len
 
-from synthcore.contracts import Context, Examples, FittedClassifier, FittedEncoder, Rows
+from synthcore.contracts import Context, Examples, FittedClassifier, FittedEncoder, Profile, Rows
 from synthcore.neural import Precision, pick_device
 from synthcore_rnn.sources import VECTORS_HELP, check_source, missing_archives
 
@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from synthcore_rnn.networks import Body, Network
+
+
+_FIT_SECONDS = 5e-5
+"""CPU seconds for each character, with the default layers and early stopping."""
 
 
 def _count(default: int, meaning: str) -> Any:
@@ -71,6 +75,10 @@ class WordNetwork:
         body = self.body(embedding.shape[1])
         network = Network(embedding, body, self.dense_units, self.dropout, classes)
         return network.to(pick_device(self.device))
+
+    def cost(self, profile: Profile) -> float:
+        """Rough CPU seconds of one fit."""
+        return _FIT_SECONDS * profile.characters
 
     def check(self) -> None:
         pick_device(self.device)
