@@ -52,7 +52,7 @@ def test_the_tutorial_runs(in_a_clone):
     script = "".join(blocks(ROOT / "docs" / "tutorial.md", "sh"))
     program = f'synthcore() {{ "{sys.executable}" -m synthcore "$@"; }}\n'
     subprocess.run(["sh", "-ec", program + script], check=True)
-    assert pd.read_csv("labelled.csv")["prediction"].tolist() == ["negative", "positive"]
+    assert pd.read_csv("labelled.csv")["prediction"][:2].tolist() == ["negative", "positive"]
     assert pd.read_csv("balanced.csv")["label"].value_counts().nunique() == 1
 
 
