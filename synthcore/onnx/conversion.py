@@ -24,7 +24,7 @@ def convertible(config: dict[str, Any], readout: Readout) -> bool:
         and config.get("hidden_act", config.get("activation", "gelu")) == "gelu"
         and config.get("position_embedding_type", "absolute") == "absolute"
         and not config.get("is_decoder")
-        and "auto_map" not in config
+        and not {"auto_map", "quantization_config", "transformers_weights"} & set(config)
     )
 
 

@@ -92,8 +92,6 @@ class Checkpoint:
                 f"The files in {self.name!r} have changed since this model was trained on them. "
                 "Put the earlier ones back, or train again."
             )
-        if record["format"] == 1:
-            record |= {"int8": False, "max_pieces": 1}
         return evolve(self, version=record["version"]), record
 
 
@@ -158,7 +156,7 @@ def _as_folder(name: str) -> Path | None:
 
 @cache
 def _digest(path: Path, modified: int, size: int) -> bytes:
-    """`modified` and `size` make a file that has changed miss the cache."""
+    """The file's SHA-256. `modified` and `size` are only part of the memo's key."""
     import hashlib
 
     with path.open("rb") as file:

@@ -8,7 +8,7 @@ import torch
 from attrs import frozen
 
 from synthcore_huggingface.models import Loaded
-from synthcore_huggingface.prefill import Tokens, prefill
+from synthcore_huggingface.prefill import Tokens, cache_arguments, prefill
 
 _NOISE_SIZE = 2**20
 _USUAL_ROW_TOKENS = 384
@@ -72,6 +72,7 @@ class Decoder:
         model, tensor, stops = self.loaded.model, self.loaded.tensor, self._stop_tokens()
         room = max(generations[i].max_tokens for i in live)
         states, mask = prefill(model, [generations[i].prompt[:-1] for i in live], room)
+        cached = cache_arguments(model, states)
         rngs = {i: np.random.default_rng(generations[i].seed) for i in live}
         written: dict[int, list[int]] = {i: [] for i in live}
         tokens = [generations[i].prompt[-1] for i in live]
@@ -81,8 +82,7 @@ class Decoder:
                 input_ids=tensor(tokens)[:, None],
                 attention_mask=mask,
                 position_ids=mask.sum(1, keepdim=True) - 1,
-                cache=states,
-                use_cache=True,
+                **cached,
             ).logits[:, -1]
             temperatures = tensor([float(generations[i].temperature) for i in live])
             offsets = tensor([int(rngs[i].integers(_NOISE_SIZE)) for i in live])

@@ -117,7 +117,7 @@ class ZeroShot(ModelOptions):
 
     def load(self, folder: Path) -> FittedEncoder:
         checkpoint, record = self.checkpoint().as_saved(folder)
-        reading = Reading(max_tokens=self.max_tokens, max_pieces=record["max_pieces"])
+        reading = Reading(max_tokens=self.max_tokens, max_pieces=record.get("max_pieces", 1))
         return Standardised.load(_Judge(checkpoint, record["claims"], reading), folder)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from threading import RLock
 from typing import Any, TypeVar
 
-from attrs import astuple, evolve, frozen
+from attrs import asdict, astuple, evolve, frozen
 
 from synthcore.cache import Cache, cache_folder
 from synthcore.contracts import Context, Floats, ResourceError
@@ -54,10 +54,8 @@ class FrozenModel:
         self.checkpoint.save(
             folder,
             int8=self.checkpoint.precision == "int8",
-            pooling=self.readout.pooling,
-            prefix=self.reading.prefix,
-            suffix=self.reading.suffix,
-            max_pieces=self.reading.max_pieces,
+            readout=asdict(self.readout),
+            reading=asdict(self.reading),
             **details,
         )
 

@@ -95,14 +95,14 @@ class FrozenOptions(_Options):
     def saved_model(self, folder: Path) -> tuple[FrozenModel, dict[str, Any]]:
         """The model as `FrozenModel.save` recorded it, and that record."""
         checkpoint, record = self.checkpoint().as_saved(folder)
-        readout, reading = self.describe(checkpoint)
         if record["format"] == 1:
-            # Nothing was taken from the model's own settings then.
-            unset = {"prefix": "", "pooling": "mean"}
-            record |= {name: getattr(self, name, None) or own for name, own in unset.items()}
-        if record["int8"]:
-            checkpoint = evolve(checkpoint, device="cpu", precision="int8")
-        kept = {name: record[name] for name in ("prefix", "suffix", "max_pieces") if name in record}
-        pooling = readout.pooling if readout.kind == "sentence" else record["pooling"]
-        model = FrozenModel(checkpoint, evolve(readout, pooling=pooling), evolve(reading, **kept))
-        return model, record
+            # It ran in torch, on the start of a text, and took no prompt or pooling from the model.
+            readout, reading = self.describe(checkpoint)
+            if readout.kind == "layers":
+                readout = evolve(readout, pooling=getattr(self, "pooling", None) or "mean")
+            reading = evolve(reading, prefix=getattr(self, "prefix", None) or "", max_pieces=1)
+        else:
+            readout, reading = Readout(**record["readout"]), Reading(**record["reading"])
+            if record["int8"]:
+                checkpoint = evolve(checkpoint, device="cpu", precision="int8")
+        return FrozenModel(checkpoint, readout, reading), record

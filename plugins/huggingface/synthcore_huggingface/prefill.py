@@ -1,6 +1,7 @@
 """Reading a batch of prompts into a causal model's cache, each shared part once."""
 
 from collections.abc import Iterator, Sequence
+from inspect import signature
 from os.path import commonprefix
 from typing import Any
 
@@ -60,8 +61,15 @@ def prefill(model: Any, prompts: Sequence[Tokens], room: int) -> tuple[Cache, to
     return cache, mask
 
 
+def cache_arguments(model: Any, cache: Cache) -> dict[str, Any]:
+    """The keywords that give a model its cache. Under the other name it would be ignored."""
+    # transformers 5.21 knows only the old name, which later releases deprecate.
+    name = "cache" if "cache" in signature(model.forward).parameters else "past_key_values"
+    return {name: cache, "use_cache": True}
+
+
 def _read(model: Any, ids: torch.Tensor, cache: Cache, **inputs: torch.Tensor) -> None:
-    model(input_ids=ids, cache=cache, use_cache=True, logits_to_keep=1, **inputs)
+    model(input_ids=ids, logits_to_keep=1, **cache_arguments(model, cache), **inputs)
 
 
 def _read_shared(model: Any, prompts: Sequence[Tokens], room: int) -> Cache:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from attrs import evolve
+from safetensors.torch import load_file, save_file
 from synthcore_huggingface import (
     Contrastive,
     Layers,
@@ -37,6 +38,14 @@ def test_int8_is_close_to_fp32_in_each_family(tiny, family):
         assert auto.checkpoint.precision == "int8"
         found, expected = auto.encode(TEXTS, Context()), exact.encode(TEXTS, Context())
         assert np.std(found - expected) < 0.25 * np.std(expected - expected.mean(0))
+
+
+def test_weights_in_bf16_are_converted(tiny):
+    folder = tiny("BertModel", **SMOOTH)
+    expected = encode(Layers(model=folder))
+    path = Path(folder, "model.safetensors")
+    save_file({name: own.bfloat16() for name, own in load_file(path).items()}, path)
+    assert np.std(encode(Layers(model=folder)) - expected) < 0.1 * np.std(expected)
 
 
 def test_int8_is_refused_where_it_cannot_run(tiny):
