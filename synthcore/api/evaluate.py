@@ -1,6 +1,5 @@
 """`evaluate`."""
 
-import json
 from collections.abc import Iterator, Sequence
 from itertools import compress
 from os import PathLike
@@ -26,7 +25,7 @@ from synthcore.recipe.settings import Data
 from synthcore.report.drift import measure_drift
 from synthcore.report.gather import make_estimate, worst_mistakes
 from synthcore.report.html import render_assessment
-from synthcore.report.results import Assessment
+from synthcore.report.results import Assessment, json_text
 from synthcore.report.wording import LEFT_OUT, listed
 from synthcore.vectors import membership
 
@@ -94,7 +93,7 @@ def assess(
 
 def save_assessment(found: Assessment, place: Output) -> None:
     """Write the folder of `CONTENTS`, whole or not at all."""
-    pages = json.dumps(found.to_json(), indent=2), render_assessment(found)
+    pages = json_text(found.to_json()), render_assessment(found)
     with place.staged() as staging:
         for name, page in zip(CONTENTS, pages, strict=True):
             (staging / name).write_text(page, encoding="utf-8", errors="replace")

@@ -1,6 +1,5 @@
 """`run`."""
 
-import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from logging import getLogger
@@ -44,7 +43,7 @@ from synthcore.registry.options import name_of
 from synthcore.report.evidence import Evidence
 from synthcore.report.gather import gather_results
 from synthcore.report.html import render_report, render_summary
-from synthcore.report.results import Results
+from synthcore.report.results import Results, json_text
 from synthcore.synthesis.provenance import drafts_frame, kept_rows
 
 CONTENTS = ("results.json", "report.html", "recipe.toml", "model", "synthetic.csv", "rejected.csv")
@@ -104,7 +103,7 @@ class Run:
         """Write the run's folder, whole or not at all."""
         recipe, kept = recipe_toml(self.recipe), kept_rows(self.synthetic)
         pages = {
-            "results.json": json.dumps(self.results, indent=2),
+            "results.json": json_text(self.results),
             "report.html": render_report(self.findings, self._evidence, recipe),
             "recipe.toml": recipe,
         }

@@ -9,7 +9,7 @@ import synthcore
 from synthcore.cli import options as opt
 from synthcore.cli.options import read_settings
 from synthcore.cli.saving import save_anywhere
-from synthcore.cli.terminal import complain, progress_bars, say, say_json, say_table
+from synthcore.cli.terminal import complain, progress_bars, say, say_table
 from synthcore.cli.views import show_answers, show_classes, show_columns, show_notes, show_usage
 from synthcore.contracts import RecipeError
 
@@ -93,6 +93,7 @@ def evaluate(
     reading = opt.read_choices(locals(), "folder", "threshold", "objective", "llm", "ray")
     from synthcore.api.evaluate import CONTENTS, assess, save_assessment
     from synthcore.data.io.outputs import Output
+    from synthcore.report.results import json_text
 
     if output:
         Output(output, overwrite, CONTENTS).check([folder, data])
@@ -100,7 +101,7 @@ def evaluate(
     with progress_bars() as progress:
         found = assess(folder, data, reading, thresholds, objective, llm, given, ray, progress)
     if as_json:
-        say_json(found.to_json())
+        print(json_text(found.to_json()))
     else:
         _show_assessment(found)
     if output:

@@ -1,8 +1,9 @@
 """What `run` and `evaluate` find, as typed values, and their JSON form."""
 
+import json
 from typing import Any, Literal
 
-from attrs import asdict, frozen
+from attrs import asdict, frozen, has
 
 from synthcore.experiment.learning_curve import LearningCurve
 from synthcore.experiment.scores import Scores
@@ -139,7 +140,7 @@ class Results:
 
     def to_json(self) -> dict[str, Any]:
         """The JSON values of results.json, where the verdict on synthetic rows is at the top."""
-        table: dict[str, Any] = _plain(asdict(self))
+        table: dict[str, Any] = _plain(self)
         verdicts = [table["synthetic"], *filter(None, [table["mining"]]), *table["files"]]
         for own in verdicts:
             if gain := own["comparison"]:
@@ -190,16 +191,32 @@ class Assessment(Estimate):
 
     def to_json(self) -> dict[str, Any]:
         """The JSON values of evaluation.json."""
-        return {"format": ASSESSMENT_FORMAT, "rows": self.rows, **_plain(asdict(self))}
+        return {"format": ASSESSMENT_FORMAT, "rows": self.rows, **_plain(self)}
+
+
+def json_text(value: Any, indent: str = "") -> str:
+    """Indented JSON, in which a list of plain values stays on one line."""
+    inner = indent + "  "
+    if isinstance(value, dict) and value:
+        items = [f"{json.dumps(key)}: {json_text(item, inner)}" for key, item in value.items()]
+    elif isinstance(value, list) and value and isinstance(value[0], dict | list):
+        items = [json_text(item, inner) for item in value]
+    else:
+        return json.dumps(value, separators=(",", ":"))
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    return f"{opening}\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}{closing}"
 
 
 def _plain(value: Any) -> Any:
     """Components may record NumPy's types, and anything else as its text."""
+    if has(type(value)):
+        value = asdict(value, recurse=False)
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, dict):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_plain, value))
+        # A row of a confusion matrix may have hundreds of cells.
+        return list(value if set(map(type, value)) == {int} else map(_plain, value))
     if isinstance(value, float) and value - value != 0:
         return None
     return value if value is None or isinstance(value, str | int | float) else str(value)
