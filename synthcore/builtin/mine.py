@@ -1,5 +1,6 @@
 """Self-training on unlabelled text."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from math import ceil
 from typing import ClassVar
@@ -45,6 +46,7 @@ class Mine:
         import numpy as np
 
         from synthcore.labelling import Student, distinct_texts
+        from synthcore.labelling.checking import decide
         from synthcore.sampling import stable_sample
         from synthcore.vectors import stack_rows
 
@@ -55,20 +57,29 @@ class Mine:
         if self.sample and len(pool) > self.sample:
             # Folds draw nearly the same texts, so that they share the embeddings.
             pool = stable_sample(pool, self.sample, context.seed)
-        classes = tuple(sorted(set(rows.labels)))
+        parts = {label: _parts(label, rows.tagged) for label in (*rows.labels, *quota)}
+        classes = sorted({name for names in parts.values() for name in names})
+        targets = {label: np.isin(classes, names) for label, names in parts.items()}
         fitted = self.encoder.fit(rows, context)
         real, vectors = fitted.encode(rows.texts, context), fitted.encode(pool, context)
-        real_labels, found = np.searchsorted(classes, rows.labels), np.full(len(pool), -1)
+        found: dict[int, str] = {}
         for turn in range(1, self.rounds + 1):
-            taken = np.flatnonzero(found >= 0)
-            targets = np.eye(len(classes), dtype=bool)[np.append(real_labels, found[taken])]
-            student = Student.fit(Linear(), stack_rows([real, vectors[taken]]), targets, context)
+            taken = np.array(sorted(found), dtype=np.int64)
+            known = np.array([targets[own] for own in (*rows.labels, *(found[i] for i in taken))])
+            inputs = stack_rows([real, vectors[taken]])
+            student = Student.fit(Linear(), inputs, known, context, tagged=rows.tagged)
             chances = student.probabilities(vectors, context)
+            decided, counts = decide(chances, rows.tagged), Counter(found.values())
             for label, count in quota.items():
-                code = classes.index(label)
-                sure = (chances.argmax(axis=1) == code) & (chances[:, code] >= self.confidence)
-                ranked = np.argsort(-chances[:, code], kind="stable")
-                room = ceil(count * turn / self.rounds) - int((found == code).sum())
-                new = ranked[(sure & (found < 0))[ranked]][:room]
-                found[new] = code
+                # A set of tags is as sure as its least sure one.
+                sureness = chances[:, targets[label]].min(axis=1, initial=1.0)
+                sure = (decided == targets[label]).all(axis=1) & (sureness >= self.confidence)
+                sure[taken] = False
+                ranked = np.argsort(-sureness, kind="stable")
+                new = ranked[sure[ranked]][: ceil(count * turn / self.rounds) - counts[label]]
+                found |= dict.fromkeys(new.tolist(), label)
                 yield from (Draft(pool[i], label) for i in new)
+
+
+def _parts(label: str, tagged: bool) -> list[str]:
+    return list(filter(None, label.split("|"))) if tagged else [label]

@@ -88,6 +88,11 @@ class Teacher:
 
         if not context.unlabelled:
             raise RecipeError("teacher needs texts to label. Pass them with --unlabelled FILE.")
+        if rows.tagged:
+            raise RecipeError(
+                "teacher gives one class for each text, and these rows have tags. "
+                "Leave it out, and choose rows to label with `synthcore suggest`."
+            )
         if context.earlier:
             return
         classes = tuple(sorted({*quota, *rows.labels}))

@@ -6,6 +6,7 @@ import pytest
 from attrs import frozen
 
 import synthcore
+from synthcore.builtin.mine import Mine
 from synthcore.builtin.teacher import Teacher
 from synthcore.contracts import Completion, Context, RecipeError, Rows
 from synthcore.llm import Limits, Runtime
@@ -61,8 +62,9 @@ def test_all_folds_share_the_requests_and_the_saved_model_needs_no_teacher(
     assert run.results["mining"]["comparison"]["mined"].keys() == {"teacher"}
     run.save(tmp_path / "run")
     assert len(synthcore.load(tmp_path / "run").predict(["new text"])) == 1
-    synthcore.run(seeds, unlabelled=pool[["text"]], **options)
-    assert len(model.asked) == 120
+    again = synthcore.balance(seeds, unlabelled=pool[["text"]], seed=1, **options)
+    assert (again.origin == "teacher").sum() == 15
+    assert pool.text.isin(model.asked).sum() == 100
 
 
 def test_the_users_labels_do_not_shape_the_choice_of_rows(seeds, pool, model):
@@ -105,3 +107,18 @@ def test_a_dry_run_counts_every_request_and_sends_none(seeds, pool, model):
     assert "- a\n- b\nWhat they mean:\nb: about bees" in preview["prompts"][0]
     with pytest.raises(RecipeError, match="--unlabelled"):
         synthcore.dry_run(seeds, **options)
+
+
+def test_tags_are_mined_one_by_one_and_refused_by_the_teacher(make_rows):
+    x, y = (make_rows({tag: 60, "": 120}, 0.8, seed) for seed, tag in enumerate("xy"))
+    texts, labels = x.text + " " + y.text, (x.label + "|" + y.label).str.strip("|")
+    # No training row has both tags.
+    known = labels[:100] != "x|y"
+    rows = Rows(tuple(texts[:100][known]), tuple(labels[:100][known]), tagged=True)
+    context = Context(unlabelled=tuple(texts[100:]))
+    found = list(Mine().generate(rows, {"x": 5, "x|y": 2}, context))
+    truth = dict(zip(texts, labels, strict=True))
+    assert sorted(truth[draft.text] for draft in found if draft.label == "x") == ["x"] * 5
+    assert [truth[draft.text] for draft in found if draft.label == "x|y"] == ["x|y"] * 2
+    with pytest.raises(RecipeError, match="have tags"):
+        list(Teacher().generate(rows, {"x": 5}, context))
