@@ -5,54 +5,62 @@ from collections.abc import Iterator
 from attrs import field, frozen
 from attrs.validators import ge, le
 
-from synthcore.contracts import Context, Floats, Pool, Query
+from synthcore.contracts import Bools, Context, Floats, Ints, Pool, Query, Vectors
 
-_SHORTLIST = 8
-"""Texts compared for each one that is picked."""
-_MOST_COMPARED = 3_000
+_RARE = 0.2
+"""A class is rare if it is predicted for less than this part of an even share of the pool."""
+_MOST_COMPARED = 2_000
 
 
 @frozen
 class BalancedMargin:
-    """Picks varied texts near each class's decision boundary, and more for the smaller classes."""
+    """Picks the likeliest rows of rare classes, and varied rows near the decision boundary."""
 
-    balance: float = field(
-        default=1.0,
-        validator=[ge(0), le(4)],
-        metadata={"help": "A class's share of the picks goes as its size to minus this power."},
+    rare: float = field(
+        default=0.7,
+        validator=[ge(0), le(1)],
+        metadata={"help": "The most of the picks that go to rare classes, if there are any."},
     )
-    variety: float = field(
-        default=1.0,
-        validator=[ge(0), le(100)],
-        metadata={"help": "How much a text's likeness to one already picked counts against it."},
+    variety: int = field(
+        default=4,
+        validator=[ge(1), le(100)],
+        metadata={"help": "Uncertain rows compared for each that is picked; 1 is plain margin."},
     )
 
     def query(self, pool: Pool, count: int, context: Context) -> Iterator[Query]:
         import numpy as np
-        from sklearn.metrics.pairwise import cosine_similarity
 
-        positions = np.flatnonzero(pool.available)
-        count = min(count, len(positions), _MOST_COMPARED)
-        chances = pool.probabilities[positions]
-        margins = abs(chances - _rivals(chances, pool.tagged))
-        known = np.flatnonzero(chances.any(axis=0))
-        shares = (np.array(pool.counts)[known] + 2.0) ** -self.balance
+        count = min(count, int(pool.available.sum()), _MOST_COMPARED)
+        chances, free = pool.probabilities, pool.available.copy()
+        leads = chances - _rivals(chances, pool.tagged)
+        rare = []
+        for code, wanted in enumerate(self._rare_quota(pool, leads, count, context)):
+            for position in _lowest(-chances[:, code], free, wanted):
+                rare.append(Query(position, f"rare class: may be {pool.classes[code]}"))
+                free[position] = False
+        margins, wanted = abs(leads), count - len(rare)
+        listed = _lowest(margins.min(axis=1), free, min(self.variety * wanted, _MOST_COMPARED))
+        uncertain = [
+            Query(position, _doubt(pool, margins[position].argsort(kind="stable")))
+            for position in (listed[i] for i in _cover(pool.vectors[listed], wanted))
+        ]
+        # Mixed, so that any first few are of both sorts.
+        picks = rare + uncertain
+        turns = [*context.rng.random(len(rare)), *np.linspace(0, 1, len(uncertain))]
+        yield from (picks[i] for i in np.argsort(turns))
+
+    def _rare_quota(self, pool: Pool, leads: Floats, count: int, context: Context) -> Ints:
+        """Picks for each class: more, the rarer it seems in the pool and the fewer rows it has."""
+        import numpy as np
+
+        known = pool.probabilities.any(axis=0)
+        even = 1 / 2 if pool.tagged else 1 / max(known.sum(), 1)
+        rarity = known * (1 - (leads[pool.available] > 0).mean(axis=0) / (_RARE * even)).clip(0)
+        total = int(count * self.rare * rarity.max() + context.rng.random())
+        shares = (rarity / (np.array(pool.counts) + 2)).cumsum()
         # Systematic sampling: each class gets its share, give or take one.
-        marks = (np.arange(count) + context.rng.random()) / count * shares.sum()
-        turns = context.rng.permutation(known[np.searchsorted(shares.cumsum(), marks)])
-        depth = max(1, min(_SHORTLIST, _MOST_COMPARED // count))
-        listed = np.zeros(len(positions), dtype=bool)
-        for code, wanted in zip(*np.unique(turns, return_counts=True), strict=True):
-            nearest = np.argsort(np.where(listed, np.inf, margins[:, code]), kind="stable")
-            listed[nearest[: depth * wanted]] = True
-        positions, chances, margins = positions[listed], chances[listed], margins[listed]
-        likeness = cosine_similarity(pool.vectors[positions])
-        crowding = np.zeros(len(positions))
-        for code in turns:
-            best = int(np.argmin(margins[:, code] + self.variety * crowding))
-            crowding = np.maximum(crowding, likeness[best])
-            margins[best] = np.inf
-            yield Query(int(positions[best]), _reason(pool, code, chances[best]))
+        marks = (np.arange(total) + context.rng.random()) / max(total, 1) * shares[-1]
+        return np.bincount(np.searchsorted(shares, marks, side="right"), minlength=len(shares))
 
 
 def _rivals(chances: Floats, tagged: bool) -> Floats:
@@ -65,11 +73,34 @@ def _rivals(chances: Floats, tagged: bool) -> Floats:
     return np.where(chances == first[:, None], second[:, None], first[:, None])
 
 
-def _reason(pool: Pool, code: int, chances: Floats) -> str:
-    name = pool.classes[code]
-    if 4 * pool.counts[code] <= max(pool.counts) or pool.counts[code] < 10:
-        return f"rare class: may be {name}"
-    if pool.tagged:
-        return f"uncertain: {name} or not"
-    rival = next(other for other in (-chances).argsort() if other != code)
-    return f"uncertain: {name} or {pool.classes[rival]}"
+def _lowest(values: Floats, among: Bools, count: int) -> list[int]:
+    """The positions of the lowest values among some."""
+    if not count:
+        return []
+    positions = among.nonzero()[0]
+    found: list[int] = positions[values[positions].argsort(kind="stable")[:count]].tolist()
+    return found
+
+
+def _cover(vectors: Vectors, count: int) -> Iterator[int]:
+    """Rows that together are most like all the rows, by greedy facility location on cosines."""
+    import numpy as np
+    from scipy import sparse
+
+    products = vectors @ vectors.T
+    products = products.toarray() if sparse.issparse(products) else products
+    lengths = np.sqrt(products.diagonal()).clip(1e-12)
+    likeness = products / lengths / lengths[:, None]
+    covered, gains = np.zeros(len(lengths), likeness.dtype), np.full(len(lengths), np.inf)
+    for _ in range(count):
+        # Gains only fall, so a row that still leads after its update is the best.
+        best = -1
+        while best != (best := int(gains.argmax())):
+            gains[best] = (likeness[best] - covered).clip(0).sum()
+        covered, gains[best] = np.maximum(covered, likeness[best]), -np.inf
+        yield best
+
+
+def _doubt(pool: Pool, closest: Ints) -> str:
+    rival = "not" if pool.tagged else pool.classes[closest[1]]
+    return f"uncertain: {pool.classes[closest[0]]} or {rival}"

@@ -5,7 +5,6 @@ class or tag.
 """
 
 import numpy as np
-from scipy.stats import rankdata
 
 from synthcore.contracts import Bools, Floats
 
@@ -33,7 +32,8 @@ def macro_f1(found: Floats, given: Bools, tagged: bool) -> float:
     sizes = given.sum(axis=0)
     found, given, sizes = found[:, sizes > 0], given[:, sizes > 0], sizes[sizes > 0]
     if tagged:
-        decided = rankdata(-found, "max", axis=0) <= sizes
+        ranked = np.vstack([-np.sort(-found, axis=0), np.zeros(len(sizes))])
+        decided = found > ranked[sizes, np.arange(len(sizes))]
     else:
         logits = np.log(found.clip(1e-6))
         spread = logits.std(axis=0).mean()
@@ -52,11 +52,11 @@ def disputes(found: Floats, given: Bools, tagged: bool) -> tuple[Floats, Bools]:
     """
     lacks, has = np.zeros_like(given), np.zeros_like(given)
     for code, (own, chances) in enumerate(zip(given.T, found.T, strict=True)):
-        members, others = int(own.sum()), int((~own).sum())
-        if min(members, others) >= _FEWEST_ROWS:
-            auc = (rankdata(chances)[own].mean() - (members + 1) / 2) / others
-            lacks[:, code] = (auc >= _LEAST_AUC) & own & (chances < np.median(chances[~own]))
-            has[:, code] = (auc >= _LEAST_AUC) & ~own & (chances > np.median(chances[own]))
+        members, others = chances[own], np.sort(chances[~own])
+        if min(len(members), len(others)) >= _FEWEST_ROWS:
+            auc = np.searchsorted(others, members).mean() / len(others)
+            lacks[:, code] = (auc >= _LEAST_AUC) & own & (chances < np.median(others))
+            has[:, code] = (auc >= _LEAST_AUC) & ~own & (chances > np.median(members))
     decided = decide(found, tagged)
     if tagged:
         wrong = (lacks & ~decided) | (has & decided)

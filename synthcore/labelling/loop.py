@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from hashlib import blake2b
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from numbers import Integral
 from threading import RLock
 
@@ -40,7 +40,7 @@ RANDOM = "random"
 RANDOM_SHARE = 0.15
 
 _ENCODER_ROWS = 2_000
-_CHUNK = 4_096
+_CHUNK = 2_048
 _ENOUGH_ROWS = 10
 """A class with this many labelled rows needs no hints."""
 _HINT_ROWS, _MOST_HINTS = 5, 100
@@ -145,7 +145,14 @@ class Loop:
                     yield (part := self._encode(self.texts[start : start + _CHUNK]))
                     advance(part.shape[0])
 
-            return gather_rows(chunks())
+            first = next(parts := chunks())
+            if sparse.issparse(first):
+                return gather_rows(chain([first], parts))
+            # Filled in place, since a large pool's vectors take most of the memory.
+            vectors = np.empty((len(self.texts), first.shape[1]), first.dtype)
+            for start, part in zip(starts, chain([first], parts), strict=True):
+                vectors[start : start + _CHUNK] = part
+            return vectors
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Vectors for one or more texts, in or outside the pool."""

@@ -1,0 +1,277 @@
+"""The labelling loop, with a training file's labels standing in for the person.
+
+  efficiency  200 suggested labels, beside random ones and small-text's strategies
+  rare        how many rows of a class thinned to 1% are among 200 suggestions
+  interval    whether the interval that `run` states after such labelling holds the fresh score
+  teacher     a language model's recorded labels, served on loopback
+
+small-text is not one of the project's tools: `pip install small-text`, and pass --small-text.
+"""
+
+import argparse
+import json
+import os
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from threading import Thread
+from types import SimpleNamespace
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+from samples import read_split
+from sklearn.metrics import f1_score
+from synthcore_huggingface import Layers
+
+import synthcore
+from synthcore.builtin.linear import Linear
+from synthcore.contracts import Context, FittedEncoder, Rows
+from synthcore.data.cells import cell_text
+from synthcore.labelling import Student
+from synthcore.text import split_key
+
+SETS = ("phrasebank", "coursera", "isarcasm", "irony")
+LABELS, BATCH = 200, 25
+RIVALS = ("BreakingTies", "LeastConfidence", "PredictionEntropy", "LightweightCoreset")
+PLAIN_RUN = {"generators": [], "augmenters": []}
+
+
+@frozen
+class CachedLayers:
+    """`layers`, but a model's predictions use the cache too, since many models read one file."""
+
+    fitted: Any = None
+
+    def fit(self, rows: Rows, context: Context) -> FittedEncoder:
+        return CachedLayers(Layers().fit(rows, context))
+
+    def load(self, folder: Path) -> FittedEncoder:
+        return CachedLayers(Layers().load(folder))
+
+    def save(self, folder: Path) -> None:
+        self.fitted.save(folder)
+
+    def encode(self, texts: Sequence[str], context: Context) -> Any:
+        return self.fitted.encode(texts, evolve(context, predicting=False))
+
+
+def read(data: Path, name: str, part: str) -> pd.DataFrame:
+    rows = read_split(data, name, part)
+    rows = rows.assign(text=rows.text.map(cell_text))
+    return rows[rows.text != ""].drop_duplicates("text", ignore_index=True)
+
+
+def first_rows(rows: pd.DataFrame, draw: int, sizes: dict[str, int] | None = None) -> pd.DataFrame:
+    """40 rows of the largest class, and 10 of each other."""
+    sizes = {rows.label.value_counts().idxmax(): 40} | (sizes or {})
+    groups = rows.groupby("label")
+    return pd.concat(own.sample(sizes.get(name, 10), random_state=draw) for name, own in groups)
+
+
+def suggested(start: pd.DataFrame, pool: pd.DataFrame, draw: int, **options: Any) -> pd.DataFrame:
+    """The answers to `LABELS` suggestions, made in rounds."""
+    truth, answers = pool.set_index("text").label, []
+    for _ in range(LABELS // BATCH):
+        rows = synthcore.suggest([start, *answers], pool[["text"]], n=BATCH, seed=draw, **options)
+        answers.append(rows.assign(label=truth[rows.text].to_numpy()))
+    return pd.concat(answers, ignore_index=True)
+
+
+def macro_f1(rows: pd.DataFrame, predicted: Any) -> float:
+    return float(f1_score(rows.label, list(predicted), average="macro"))
+
+
+def efficiency(data: Path, options: argparse.Namespace) -> None:
+    scores = defaultdict(list)
+    for name in options.sets or SETS:
+        rows, test = read(data, name, "train"), read(data, name, "test")
+        for draw in range(options.draws):
+            for way, score in _ways(rows, test, draw, options).items():
+                scores[way, name].append(score)
+    table = pd.Series({key: np.mean(own) for key, own in scores.items()}).unstack(sort=False)
+    print(table.assign(mean=table.mean(axis=1)).round(3).to_string())
+
+
+def _ways(
+    rows: pd.DataFrame, test: pd.DataFrame, draw: int, options: argparse.Namespace
+) -> dict[str, float]:
+    """Each way's test score, under `layers` and `linear` with class weights."""
+    start, context = first_rows(rows, draw), Context()
+    pool = rows.drop(start.index)
+    loop = synthcore.open_labelling(start, pool[["text"]], seed=draw).loop
+    vectors, unseen = loop.encode(rows.text.tolist()), loop.encode(test.text.tolist())
+    classes, codes = np.unique(rows.label, return_inverse=True)
+
+    def student(labelled: Any) -> Student:
+        targets = np.eye(len(classes), dtype=bool)[codes[labelled]]
+        return Student.fit(Linear(), vectors[labelled], targets, context)
+
+    ours, shuffled = suggested(start, pool, draw), pool.sample(frac=1, random_state=draw)
+    added = {
+        "200 suggested": rows.index[rows.text.isin(ours.text)],
+        **{f"{count} random": shuffled.index[:count] for count in (200, 300, 400, 500)},
+    }
+    for rival in RIVALS * options.small_text:
+        np.random.seed(draw)
+        added[f"200 by {rival}"] = _small_text(rival, student, vectors, codes, start.index)
+    found = {
+        way: student(np.r_[start.index, own]).probabilities(unseen, context).argmax(axis=1)
+        for way, own in added.items()
+    }
+    scores = {way: macro_f1(test, classes[own]) for way, own in found.items()}
+    runs = {"200 suggested": ours, "500 random": shuffled[:500]} if options.run else {}
+    for way, own in runs.items():
+        run = synthcore.run([start, own], encoder=CachedLayers(), seed=draw, **PLAIN_RUN)
+        scores[f"{way}, through run"] = macro_f1(test, run.model.predict(test.text.tolist()))
+    return scores
+
+
+def _small_text(
+    name: str, student: Callable[[Any], Student], vectors: Any, codes: Any, start: Any
+) -> Any:
+    from small_text import query_strategies
+
+    labelled = np.array(start)
+    for _ in range(LABELS // BATCH):
+        model = SimpleNamespace(
+            predict_proba=partial(student(labelled).probabilities, context=Context()),
+            embed=lambda own, **_: (own, None),
+        )
+        rest = np.setdiff1d(np.arange(len(codes)), labelled)
+        strategy = getattr(query_strategies, name)()
+        picked = strategy.query(model, vectors, rest, labelled, codes[labelled], n=BATCH)
+        labelled = np.r_[labelled, picked]
+    return labelled[len(start) :]
+
+
+def rare(data: Path, options: argparse.Namespace) -> None:
+    for name in options.sets or ["airline"]:
+        rows = read(data, name, "train")
+        encoder = synthcore.open_labelling(None, rows[["text"]]).loop.encoder
+        for label in sorted(set(rows.label)):
+            found = []
+            for draw in range(options.draws):
+                others, own = rows[rows.label != label], rows[rows.label == label]
+                thinned = pd.concat([others, own.sample(len(others) // 99 + 5, random_state=draw)])
+                start = first_rows(thinned, draw, {label: 5})
+                pool = thinned.drop(start.index)
+                hits = (suggested(start, pool, draw, encoder=encoder).label == label).sum()
+                found.append(
+                    (hits, LABELS * (pool.label == label).mean(), (pool.label == label).sum())
+                )
+            hits, chance, there = np.mean(found, axis=0)
+            print(
+                f"{name}, {label}: found {', '.join(str(own[0]) for own in found)} of {there:.0f}; "
+                f"chance finds {chance:.1f}; {hits / chance:.1f} times as many",
+                flush=True,
+            )
+
+
+def interval(data: Path, options: argparse.Namespace) -> None:
+    """The fresh rows are a quarter of the training file, since some test files have another mix."""
+    held, errors = [], []
+    for name in options.sets or SETS:
+        rows = read(data, name, "train")
+        for draw in range(options.draws):
+            shuffled = rows.sample(frac=1, random_state=draw)
+            fresh, rest = shuffled[: len(rows) // 4], shuffled[len(rows) // 4 :]
+            labelled = [rest[:100], suggested(rest[:100], rest[100:], draw)]
+            run = synthcore.run(labelled, encoder=CachedLayers(), seed=draw, **PLAIN_RUN)
+            score = macro_f1(fresh, run.model.predict(fresh.text.tolist()))
+            expected, (low, high) = (
+                run.results["estimate"][k] for k in ("score", "score_interval")
+            )
+            held.append(low <= score <= high)
+            errors.append(expected - score)
+            print(
+                f"{name}: {expected:.3f} ({low:.3f} to {high:.3f}), fresh {score:.3f}", flush=True
+            )
+    print(f"Held {sum(held)} of {len(held)} times; mean error {np.mean(errors):+.3f}.")
+
+
+@contextmanager
+def serving(answer: Callable[[str], str]) -> Iterator[list[str]]:
+    """An OpenAI-style server on loopback, and the texts that it has been asked about."""
+    asked: list[str] = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            sent = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            asked.append(
+                text := re.findall("(?s)<text>(.*)</text>", sent["messages"][-1]["content"])[0]
+            )
+            choice = {"finish_reason": "stop", "message": {"content": answer(text)}}
+            self.send_response(200)
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({"choices": [choice]}).encode())
+
+        def log_message(self, *message: object) -> None:
+            pass
+
+    ThreadingHTTPServer.request_queue_size = 64
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        os.environ["OPENAI_BASE_URL"] = f"http://127.0.0.1:{server.server_port}/v1"
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield asked
+        server.shutdown()
+
+
+def teacher(data: Path, options: argparse.Namespace) -> None:
+    rows, test = (
+        pd.read_csv(data / f"llm-written/fpb-allagree.{part}.csv") for part in ("teacher", "test")
+    )
+    recorded = dict(zip(rows.text.map(split_key), rows.teacher_label, strict=True))
+    classes = sorted(set(rows.label))
+    teachers = {
+        "Mixtral": lambda text: recorded[split_key(text)],
+        "random": lambda text: classes[crc32(text.encode()) % len(classes)],
+    }
+    for title, answer in teachers.items():
+        scores = []
+        for draw in range(options.draws):
+            real = rows.sample(60, random_state=draw)
+            # A new name for each run, so that no reply comes from the cache.
+            with serving(answer) as asked, tempfile.TemporaryDirectory() as unique:
+                run = synthcore.run(
+                    real[["text", "label"]],
+                    test=test[["text", "label"]],
+                    unlabelled=rows.drop(real.index)[["text"]],
+                    generator="teacher",
+                    llm=f"openai:{Path(unique).name}",
+                    seed=draw,
+                    settings={"limits.max_requests": 300},
+                )
+            plain = max(a["macro_f1"] for a in run.results["arms"] if not a["mined"])
+            scores.append(run.results["estimate"]["macro_f1"])
+            note = next(note for note in run.results["notes"] if "The teacher" in note)
+            print(f"{title}: {scores[-1]:.3f} ({run.best}) from {len(asked)} requests; best arm")
+            print(f"  without its rows {plain:.3f}. {note}", flush=True)
+        print(f"{title}, mean: {np.mean(scores):.3f}")
+
+
+def main() -> None:
+    parts = {own.__name__: own for own in (efficiency, rare, interval, teacher)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--sets", nargs="*")
+    parser.add_argument("--data", type=Path, required=True, help="has splits/ and llm-written/")
+    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--small-text", action="store_true", help="measure its strategies too")
+    parser.add_argument("--run", action="store_true", help="also score the model that run saves")
+    options = parser.parse_args()
+    parts[options.part](options.data, options)
+
+
+if __name__ == "__main__":
+    main()
