@@ -49,7 +49,13 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", default=SETS)
     options = parser.parse_args()
     arms = [{"name": name, "synthetic": True, "filters": own} for name, own in GATES.items()]
-    evaluation = {"method": "holdout", "test_share": 0.02, "seeds": 1, "doses": False, "curve": False}
+    evaluation = {
+        "method": "holdout",
+        "test_share": 0.02,
+        "seeds": 1,
+        "doses": False,
+        "curve": False,
+    }
     for name in options.sets:
         run = synthcore.run(
             options.data / f"llm-written/{name}.train.csv",

@@ -8,10 +8,10 @@ from logging import getLogger
 from attrs import evolve
 from threadpoolctl import threadpool_limits
 
-from synthcore.contracts import traits
 from synthcore.executors import Executor, ThreadExecutor, ray_executor, why_local
 from synthcore.experiment.checkpoints import Checkpoints
 from synthcore.experiment.tasks import Experiment, Task, TaskResult, perform
+from synthcore.registry.options import tree_traits
 
 logger = getLogger("synthcore")
 
@@ -64,7 +64,9 @@ class Runner:
 
     def _threads(self, tasks: list[Task]) -> ThreadExecutor:
         names = {name for task in tasks for name in task.arms}
-        declared = [traits(one) for name in names for one in self._components(name)]
+        declared = [
+            tree_traits("component", one) for name in names for one in self._components(name)
+        ]
         # Requests take turns anyway, and which fold meets a cap must not depend on timing.
         safe = all(own.thread_safe and not own.needs_llm for own in declared)
         return self._local if safe else evolve(self._local, threads=1)

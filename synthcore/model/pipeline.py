@@ -21,10 +21,10 @@ from synthcore.contracts import (
     Ints,
     Step,
     Vectors,
-    traits,
 )
 from synthcore.model.targets import Target
 from synthcore.registry.guards import ContractError, blaming, require_length
+from synthcore.registry.options import tree_traits
 from synthcore.registry.tabulating import component_table
 from synthcore.session import Session
 from synthcore.vectors import take_columns
@@ -45,7 +45,7 @@ class Learner:
 
     @property
     def slow(self) -> bool:
-        return any(traits(one).slow for one in self.components)
+        return any(tree_traits("component", one).slow for one in self.components)
 
     def variants(self) -> list["Learner"]:
         """It with each version of its classifier that inner rows are to choose among."""
