@@ -17,8 +17,8 @@ from synthcore.synthesis.detectability import detectability
 from synthcore.synthesis.provenance import OVER_QUOTA, kept_rows, score_column
 
 _EXAMPLES = 5
-_CLASSES_TESTED = 3
-_FEWEST_MAPPED = 10
+_CLASSES_TESTED, _ROWS_TESTED = 2, 300
+_FEWEST_MAPPED, _MAPPED_PER_SIDE = 10, 75
 _CURVE_POINTS = 200
 
 
@@ -41,7 +41,9 @@ def added_sections(results: Results, evidence: Evidence) -> list[dict[str, Any]]
     for arm in results.arms:
         name, funnel = arm.name, arm.funnel.values()
         frame, sample = evidence.generated.get(name), evidence.samples.get(name)
-        if funnel and (sample or frame is not None) and showing.get(id(frame), name) == name:
+        # The same rows at another weight have no evidence of their own.
+        reweighted = (arm.synthetic or arm.mined) and not sample and frame is None
+        if funnel and not reweighted and showing.get(id(frame), name) == name:
             twins = [own["duplication"].values() for own in funnel if "duplication" in own]
             totals = {
                 key: sum(own[key] for own in funnel)
@@ -75,7 +77,9 @@ def _texts(frame: pd.DataFrame, evidence: Evidence) -> dict[str, Any]:
         for name in evidence.scorers
     }
     detected = {
-        label: detectability(kept.assign(parent=parents), evidence.rows, label, Context())
+        label: detectability(
+            kept.assign(parent=parents), evidence.rows, label, Context(), _ROWS_TESTED
+        )
         for label, _ in Counter(kept["label"]).most_common(_CLASSES_TESTED)
     }
     return {
@@ -91,25 +95,30 @@ def _map(sample: Sample) -> dict[str, Any] | None:
     from sklearn.metrics.pairwise import cosine_distances
     from threadpoolctl import threadpool_limits
 
-    vectors, count = sample.inputs, len(sample.labels)
-    if count < _FEWEST_MAPPED:
+    sides = (np.flatnonzero(sample.added == added) for added in (False, True))
+    shown = np.concatenate([own[:_MAPPED_PER_SIDE] for own in sides])
+    if (count := len(shown)) < _FEWEST_MAPPED:
         return None
+    vectors = sample.inputs
     if isinstance(vectors, tuple):
         encoder = build("encoder", "tfidf", use_labels=False)
-        vectors = encoder.fit(Rows(vectors, ("",) * count), Context()).encode(vectors, Context())
+        vectors = encoder.fit(Rows(vectors, ("",) * len(vectors)), Context()).encode(
+            vectors, Context()
+        )
     tsne = TSNE(
-        perplexity=min(20, count / 4),
+        perplexity=min(15, count / 4),
         metric="precomputed",
         init="random",
-        max_iter=400,
+        max_iter=300,
+        angle=0.8,
         random_state=0,
     )
     with threadpool_limits(1):
-        points = charts.scatter(tsne.fit_transform(cosine_distances(vectors)))
-    codes, colours = np.unique(sample.labels, return_inverse=True)
+        points = charts.scatter(tsne.fit_transform(cosine_distances(vectors[shown])))
+    codes, colours = np.unique(np.take(sample.labels, shown), return_inverse=True)
     return {
         "classes": codes.tolist(),
-        "points": list(zip(points, colours.tolist(), sample.added.tolist(), strict=True)),
+        "points": list(zip(points, colours.tolist(), sample.added[shown].tolist(), strict=True)),
     }
 
 

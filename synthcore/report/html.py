@@ -23,6 +23,7 @@ def render_report(results: Results, evidence: Evidence, recipe: str) -> str:
         "report.html",
         **_summary(results),
         **_scores(results.estimate, results.data["classes"]),
+        trained=results.best_arm.class_counts,
         learning=curve and charts.lines({curve.arm: curve.points}, marks={curve.arm: curve.points}),
         added=added_sections(results, evidence),
         losses=loss_curves(results),

@@ -40,7 +40,8 @@ class ClassGroup:
 
     name: str
     classes: int
-    sizes: tuple[int, int]
+    sizes: str
+    """Such as "3 to 12"."""
     scored_rows: int
     f1: float | None
     never_predicted: int
@@ -74,7 +75,7 @@ def class_groups(scores: Scores, sizes: Mapping[str, int] | None) -> list[ClassG
             ClassGroup(
                 title,
                 len(names),
-                (sizes[names[-1]], sizes[names[0]]),
+                " to ".join(dict.fromkeys(f"{sizes[names[i]]:,}" for i in (-1, 0))),
                 sum(own.support for own in scored),
                 fmean(own.f1 for own in scored) if scored else None,
                 sum(not own.predicted for own in scored),
@@ -182,6 +183,7 @@ def describe_arms(results: Results) -> list[str]:
         "It was chosen on inner rows (training rows held back for choices), and never on the "
         f"scored ones, so it need not top this table.{folds * (facts.method == 'kfold')} "
         '"Untuned" is the score before thresholds were tuned for the rare classes.',
+        *["An arm that misses the precision scores 0."] * bool(results.estimate.target_precision),
     ]
 
 
@@ -203,7 +205,7 @@ def _title(estimate: Estimate, score: str) -> str:
         aim = f"{estimate.target_precision * 100:g}% precision for {estimate.objective_class!r}"
         score = f"The rows {'support' if estimate.target_met else 'do not support'} {aim}."
     if never := estimate.never_predicted:
-        which = listed(never) if len(never) <= 2 else f"{len(never):,} classes"
+        which = listed(never) if len(never) <= 2 else f"{len(never):,} labels"
         score += f" The model never predicts {which}."
     return score
 
@@ -288,11 +290,11 @@ def _describe_rows(results: Results) -> str:
 def _failures(estimate: Estimate, tagged: bool, sizes: Mapping[str, int] | None) -> Iterator[str]:
     if groups := class_groups(estimate, sizes):
         scores = ", ".join(
-            f"{'not scored' if own.f1 is None else format(own.f1, '.2f')} in the {own.name} "
-            f"({own.sizes[0]:,} to {own.sizes[1]:,} rows each)"
+            f"{own.name} {'not scored' if own.f1 is None else format(own.f1, '.2f')} "
+            f"({own.sizes} rows each)"
             for own in groups
         )
-        yield f"By thirds of the {'tags' if tagged else 'classes'}, mean F1 is {scores}."
+        yield f"Mean F1 by thirds of the {'tags' if tagged else 'classes'}, largest first: {scores}."
     ranked, names = weakest_first(estimate), list(estimate.per_class)
     # Of a few classes, the strongest is no failure unless it is the only one.
     weak = ranked[: min(_WEAKEST, max(1, len(ranked) - (not tagged)))]
@@ -301,7 +303,7 @@ def _failures(estimate: Estimate, tagged: bool, sizes: Mapping[str, int] | None)
     for name in [name for name in weak if estimate.per_class[name].f1 < _STRONG_F1]:
         own = estimate.per_class[name]
         found = round((own.recall or 0) * own.support)
-        line = f"{name!r} (F1 {own.f1:.2f}): it finds {found:,} of {own.support:,} rows"
+        line = f"{name!r} (F1 {own.f1:.2f}): it finds {found:,} of its {own.support:,} row(s)"
         if own.predicted:
             line += f", and is right in {own.precision:.0%} of the {own.predicted:,} that it flags"
         if not tagged and len(names) > 2 and found < own.support:
@@ -379,11 +381,11 @@ def _advice(results: Results) -> Iterator[str]:
             f"{few:,} more labelled rows would probably add about {little:.3f} {measure}, and "
             f"{many:,} about {more:.3f}."
         )
-    wanted = estimate.objective_class or next(iter(weakest_first(estimate)), None)
-    yield (
-        f"Rows of {wanted!r} are the most wanted. To find them among unlabelled texts: "
-        "synthcore suggest DATA POOL -n 100 -o to-label.csv"
-    )
+    wanted = estimate.objective_class or weakest_first(estimate)[0]
+    tailed = class_groups(estimate, results.data["classes"])
+    wanted = "the tail" if tailed and not estimate.objective_class else repr(wanted)
+    yield f"Rows of {wanted} are the most wanted. To find them among unlabelled texts:"
+    yield "synthcore suggest DATA POOL -n 100 -o to-label.csv"
     if results.next_step:
         yield results.next_step
 

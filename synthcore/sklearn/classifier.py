@@ -3,6 +3,7 @@
 import warnings
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
@@ -14,7 +15,7 @@ from synthcore.data.io.tables import Table
 from synthcore.data.loading import read_texts
 from synthcore.model.prediction import usual_answer
 from synthcore.recipe.assembly import RecipeSource
-from synthcore.sklearn.columns import aligned_cells, read_labelled, text_frame
+from synthcore.sklearn.columns import aligned_cells, read_labelled, read_tagged, text_frame
 from synthcore.sklearn.estimator import TextEstimator
 
 # A search fits many times over, so each fit compares only what it is asked to.
@@ -72,16 +73,21 @@ class TextClassifier(ClassifierMixin, TextEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Compare, choose and train. Rows that share a value in `groups` are never split up."""
-        data, choices = read_labelled(X, y), self._choices()
+        """Compare, choose and train. Rows that share a value in `groups` are never split up.
+
+        For several tags a text, y is an indicator matrix, or has a list or a set for each text.
+        """
+        data, choices = read_tagged(X, y) or read_labelled(X, y), self._choices()
         frame = data.frame
+        if data.tags:
+            choices |= {"label": "", "tags": "label"}
         if groups is not None:
             frame = frame.assign(group=aligned_cells(groups, "groups", len(frame)))
             choices["group"] = "group"
         done = run(frame, _LEAN if self.recipe is None else self.recipe, **choices)
-        learnt = done.model.classes
+        learnt = list(done.model.values)
         for label, name in zip(data.classes.tolist(), data.names, strict=True):
-            if name not in learnt:
+            if name not in learnt and not data.tags:
                 raise DataError(f"The class {label!r} has no text to learn from. Leave it out.")
         for reason, count in done.results["data"]["skipped"].items():
             warnings.warn(f"Did not train on {count:,} row(s): {reason}.", stacklevel=2)
@@ -89,7 +95,9 @@ class TextClassifier(ClassifierMixin, TextEstimator):  # type: ignore[misc]
             warnings.warn(f"Went on without {arm}: {reason}", stacklevel=2)
         self.model_, self.results_ = done.model, done.results
         self.classes_: NDArray[Any] = data.classes
-        self._order = [learnt.index(name) for name in data.names]
+        # A column of y without a 1, as is common in a fold, is a tag that is never predicted.
+        self._order = [learnt.index(name) if name in learnt else -1 for name in data.names]
+        self._tags = data.tags
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -100,8 +108,12 @@ class TextClassifier(ClassifierMixin, TextEstimator):  # type: ignore[misc]
         return self._predicted(X)[0]
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The one of `classes_` that the tuned decision rule picks for each text."""
+        """What the tuned rule picks for each text: one of `classes_`, or tags in y's form."""
         decided = self._predicted(X)[1]
+        if self._tags == "matrix":
+            return decided.astype(int)
+        if self._tags == "lists":
+            return np.fromiter((self.classes_[own].tolist() for own in decided), object)
         predicted: NDArray[Any] = self.classes_[decided.argmax(axis=1)]
         return predicted
 
@@ -112,4 +124,13 @@ class TextClassifier(ClassifierMixin, TextEstimator):  # type: ignore[misc]
         # scikit-learn's metrics need an answer for every row.
         found.probabilities[found.empty] = model.shares
         found.decided[found.empty] = usual_answer(model.shares, model.tagged)
-        return found.probabilities[:, self._order], found.decided[:, self._order]
+        probabilities, decided = (
+            np.pad(own, ((0, 0), (0, 1)))[:, self._order]
+            for own in (found.probabilities, found.decided)
+        )
+        return probabilities, decided
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = tags.target_tags.multi_output = True
+        return tags

@@ -1,12 +1,13 @@
 """scikit-learn's X and y as a table for the jobs, and back in the containers that they came in."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence, Set
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
 from numpy.typing import NDArray
+from pandas.api.types import is_list_like
 from scipy import sparse
 from sklearn.utils.multiclass import type_of_target
 
@@ -14,6 +15,7 @@ from synthcore.contracts import DataError
 from synthcore.data.cells import is_missing
 from synthcore.data.io.hub_datasets import unwrap_dataset
 from synthcore.data.labels import read_labels
+from synthcore.data.tags import JOINER, NO_TAG
 
 _NOT_TEXT = "Put this step ahead of any vectoriser, and give it the raw texts."
 
@@ -25,6 +27,8 @@ class Labelled:
     frame: pd.DataFrame
     classes: NDArray[Any]
     names: list[str]
+    tags: Literal["matrix", "lists"] | None = None
+    """The form of y, if it holds tags. Each `label` is then a list."""
 
 
 def read_labelled(texts: Any, labels: Any) -> Labelled:
@@ -36,18 +40,63 @@ def read_labelled(texts: Any, labels: Any) -> Labelled:
             f"y lacks {len(missing):,} label(s), the first at position {missing[0]}. "
             "Leave those rows out."
         )
+    classes, codes = _encoded(cells, _label_type(labels, cells[0]))
+    names = _names(classes)
+    return Labelled(frame.assign(label=[names[code] for code in codes]), classes, names)
+
+
+def read_tagged(texts: Any, labels: Any) -> Labelled | None:
+    """X with an indicator matrix, or with a list or a set of tags for each text; else None."""
+    labels = labels.toarray() if sparse.issparse(labels) else unwrap_dataset(labels)
+    if isinstance(labels, str | bytes | Mapping) or not hasattr(labels, "__len__"):
+        return None
+    matrix = len(getattr(labels, "shape", ())) == 2
+    rows = np.asarray(labels).tolist() if matrix else list(labels)
+    if not (rows and all(map(is_list_like, rows))):
+        return None
+    widths, cells = set(map(len, rows)), [cell for row in rows for cell in row]
+    ordered = not any(isinstance(row, Set) for row in rows)
+    if widths == {1} and ordered:
+        return None
+    indicator = ordered and len(widths) == 1 and bool(cells) and set(cells) <= {0, 1}
+    if matrix and not indicator:
+        raise DataError("y has several columns, so each cell must be 0 or 1. Or select one column.")
+    if any(map(is_missing, cells)) or not any(cells if indicator else rows):
+        raise DataError("y has a missing tag, or no tag at all. Give a text without tags as [].")
+    frame = text_frame(texts)
+    aligned_cells(range(len(rows)), "y", len(frame))
+    if indicator:
+        own = [np.flatnonzero(row) for row in rows]
+        classes = np.asarray(getattr(labels, "columns", range(len(rows[0]))))
+    else:
+        classes, codes = _encoded(cells, _label_type(None, cells[0]))
+        own = np.split(codes, np.cumsum(list(map(len, rows)))[:-1])
+    # These two have a meaning of their own in a cell of tags.
+    names = [
+        f"{name.replace(JOINER, ' ')} ({code})" if JOINER in name or name == NO_TAG else name
+        for code, name in enumerate(_names(classes))
+    ]
+    tags = pd.Series([[names[code] for code in row] for row in own], dtype=object)
+    return Labelled(frame.assign(label=tags), classes, names, "matrix" if indicator else "lists")
+
+
+def _encoded(cells: list[Any], dtype: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The sorted classes, and each cell's position among them."""
     if len({isinstance(cell, str) for cell in cells}) > 1:
         raise DataError("y mixes text with other values. Give all labels one type.")
-    classes, codes = np.unique(np.array(cells, _label_type(labels, cells[0])), return_inverse=True)
+    classes, codes = np.unique(np.array(cells, dtype), return_inverse=True)
     if (target := type_of_target(classes)) not in ("binary", "multiclass"):
         raise DataError(f"y must hold classes, as text or whole numbers; its type is {target}.")
-    # The jobs would merge "A" with "a", and take "" for no label.
+    return classes, codes
+
+
+def _names(classes: NDArray[Any]) -> list[str]:
+    """A name for each that the jobs keep apart. They would merge "A" with "a", and drop ""."""
     read = read_labels(classes.tolist(), {}, typed=True).names
-    names = [
+    return [
         name if name and read.count(name) == 1 else f"{classes[code]} ({code})".strip()
         for code, name in enumerate(read)
     ]
-    return Labelled(frame.assign(label=[names[code] for code in codes]), classes, names)
 
 
 def text_frame(texts: Any) -> pd.DataFrame:

@@ -17,7 +17,9 @@ from synthcore.registry.tabulating import values_of
 _READING = {
     "text": "text",
     "label": "label",
+    "tags": (),
     "group": "",
+    "time": "",
     "extras": (),
     "label_map": {},
     "missing": (),

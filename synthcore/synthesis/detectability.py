@@ -23,12 +23,15 @@ _TELLING = 3.5
 
 
 def detectability(
-    frame: pd.DataFrame, rows: Rows, label: str, context: Context
+    frame: pd.DataFrame, rows: Rows, label: str, context: Context, most: int = _MOST
 ) -> dict[str, Any] | None:
-    """A cross-validated ROC-AUC, where 0.5 is undetectable, or None for too few rows."""
+    """A cross-validated ROC-AUC, where 0.5 is undetectable, or None for too few rows.
+
+    It uses at most `most` rows of each side.
+    """
     own = frame[(frame["label"] == label) & (frame["text"] != "")]
-    own = own.iloc[context.rng.permutation(len(own))[:_MOST]]
-    real = [rows.texts[i] for i in context.rng.permutation(rows.positions(label))[:_MOST].tolist()]
+    own = own.iloc[context.rng.permutation(len(own))[:most]]
+    real = [rows.texts[i] for i in context.rng.permutation(rows.positions(label))[:most].tolist()]
     texts = [*real, *own["text"]]
     keys = [split_key(text) for text in texts]
     # A rewrite stays in its parent's fold. Apart, each would teach the wrong answer for the other.

@@ -125,6 +125,41 @@ def test_rows_without_text_are_kept_predicted_and_reported(xy):
         classifier.fit(texts, ["blank"] * 3 + xy[1])
 
 
+def test_probabilities_are_calibrated_and_the_tuned_rule_predicts(make_rows):
+    train, test = (make_rows({"a": 270, "b": 30}, 0.15, seed) for seed in (0, 1))
+    classifier = TextClassifier().fit(train.text, train.label)
+    chances, flagged = (
+        classifier.predict_proba(test.text)[:, 1],
+        classifier.predict(test.text) == "b",
+    )
+    assert chances.mean() == pytest.approx(0.1, abs=0.05)
+    assert (flagged == (chances >= classifier.model_.thresholds["b"])).all()
+    assert flagged.sum() > (chances > 0.5).sum()
+    np.testing.assert_allclose(classifier.predict_proba([""]), [[0.9, 0.1]])
+
+
+def test_a_class_of_one_row_is_learnt(xy):
+    classifier = TextClassifier().fit([*xy[0], "a lone zebra"], [*xy[1], "lone"])
+    assert classifier.predict(["a lone zebra", xy[0][0]]).tolist() == ["lone", xy[1][0]]
+
+
+def test_tags_come_back_in_the_form_that_they_were_given(xy):
+    names = {"common": [], "rare": ["a|b", "c"], "middling": ["c"]}
+    texts, lists = xy[0], [names[label] for label in xy[1]]
+    matrix = np.array([["a|b" in own, False, "c" in own] for own in lists]).astype(int)
+    for given in (lists, pd.Series(map(set, lists))):
+        classifier = TextClassifier().fit(texts, given)
+        assert classifier.classes_.tolist() == ["a|b", "c"]
+        assert classifier.predict(texts).tolist() == lists
+    for given in (sparse.csr_matrix(matrix), pd.DataFrame(matrix, columns=["x", "y", "text"])):
+        classifier = TextClassifier().fit(texts, given)
+        np.testing.assert_array_equal(classifier.predict(texts), matrix)
+        assert ((classifier.predict_proba(texts) > 0.5) == matrix).all()
+    assert classifier.classes_.tolist() == ["x", "y", "text"]
+    scores = cross_val_score(TextClassifier(), texts, matrix[:, ::2], cv=2, scoring="f1_micro")
+    assert scores.min() > 0.8
+
+
 def test_a_quota_names_labels_as_y_does_and_a_shortfall_is_announced(xy):
     labels = relabelled(xy[1], LABELS["integers"])
     assert TextSampler(quota={-1: 4}).fit_resample(xy[0], labels)[1][54:].tolist() == [-1] * 4
@@ -214,7 +249,7 @@ def test_a_recipe_decides_the_arms_but_not_how_x_and_y_are_read(xy):
         (["a", "b"], [0, None], "position 1"),
         (["a", "b"], [0, "0"], "mixes"),
         (["a", "b"], [0.5, 1], "continuous"),
-        (["a", "b"], [[0, 1], [1, 0]], "one column"),
+        (["a", "b"], np.array([[0, 2], [1, 0]]), "one column"),
         (["a", "b"], [1, 1], "single class"),
     ],
 )
