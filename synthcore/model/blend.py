@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from attrs import frozen
-from scipy.optimize import minimize
 
 from synthcore.contracts import Bools, Floats
 from synthcore.model.pipeline import Pipeline
@@ -23,6 +22,8 @@ def fit_powers(target: Target, members: Sequence[Floats], truth: Bools) -> list[
 
     Every class counts the same, as it did when the members were trained.
     """
+    from scipy.optimize import minimize  # Slow to import, and not needed to predict.
+
     logits, even = np.stack(members), np.full(len(members), 1 / len(members))
     weights = np.ones(len(truth)) if target.tagged else truth @ (1 / truth.sum(axis=0).clip(1))
     weights /= weights.mean()

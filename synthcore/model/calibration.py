@@ -6,7 +6,6 @@ safe where held-out rows are few.
 
 import numpy as np
 from attrs import frozen
-from scipy.optimize import minimize
 
 from synthcore.contracts import Bools, Floats
 from synthcore.model.targets import Target
@@ -33,6 +32,8 @@ def fit_calibration(
     target: Target, logits: Floats, truth: Bools, weights: Floats, shares: Floats
 ) -> Calibration:
     """The likeliest calibration, given weighted held-out rows and each class's expected share."""
+    from scipy.optimize import minimize  # Slow to import, and not needed to predict.
+
     base = target.logits(shares)
     # What the classifier's average output leaves to be explained. The fit starts with that gone.
     centre = weights @ logits / weights.sum() if len(logits) else 0 * base

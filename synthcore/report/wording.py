@@ -294,7 +294,7 @@ def _failures(estimate: Estimate, tagged: bool, sizes: Mapping[str, int] | None)
             f"({own.sizes} rows each)"
             for own in groups
         )
-        yield f"Mean F1 by thirds of the {'tags' if tagged else 'classes'}, largest first: {scores}."
+        yield f"Mean F1 by thirds of the {'tags' if tagged else 'classes'}: {scores}."
     ranked, names = weakest_first(estimate), list(estimate.per_class)
     # Of a few classes, the strongest is no failure unless it is the only one.
     weak = ranked[: min(_WEAKEST, max(1, len(ranked) - (not tagged)))]
