@@ -22,7 +22,7 @@ class BalancedMargin:
         metadata={"help": "The most of the picks that go to rare classes, if there are any."},
     )
     variety: int = field(
-        default=4,
+        default=2,
         validator=[ge(1), le(100)],
         metadata={"help": "Uncertain rows compared for each that is picked; 1 is plain margin."},
     )
