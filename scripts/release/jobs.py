@@ -129,6 +129,18 @@ def huggingface():
     assert scored["entailment"].between(0, 1).all()
 
 
+def label():
+    from synthcore_label.server import make_app
+    from synthcore_label.session import Session
+
+    session = Session([], FEW[["text"]], Path("answers.csv"), classes={"good": "", "bad": ""})
+    client = make_app(session, "token").test_client()
+    assert client.get("/").status_code == client.get("/static/page.js").status_code == 200
+    client.post("/api/answer", json={"id": 1, "labels": ["bad"]}, headers={"X-Token": "token"})
+    assert Path("answers.csv").read_text("utf-8").strip().endswith(",bad")
+    session.close()
+
+
 def lora():
     trains(classifier={"name": "lora", "model": MINILM, "epochs": 1})
 

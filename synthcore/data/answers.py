@@ -9,7 +9,13 @@ from attrs import evolve, frozen
 
 from synthcore.contracts import DataError
 from synthcore.data.cells import cell_text, column_texts
-from synthcore.data.columns import find_labels, find_texts_loosely, named_column, shared_name
+from synthcore.data.columns import (
+    find_labels,
+    find_texts_loosely,
+    named_column,
+    shared_columns,
+    shared_name,
+)
 from synthcore.data.dataset import Dataset, SyntheticRow
 from synthcore.data.io.reading import Source, read_table
 from synthcore.data.io.tables import Table
@@ -76,10 +82,9 @@ class Answers:
 
 def read_answers(table: Table, like: Dataset, options: Data) -> Answers:
     """Read a table whose columns may be named otherwise than those of the data set."""
-    names = list(map(str, like.label_columns))
-    shared = tuple(named_column(table, name) for name in names if shared_name(table, name))
+    shared = shared_columns(table, like.label_columns)
     text_columns = find_texts_loosely(table, list(map(str, like.text_columns)), shared)
-    columns = shared if len(shared) == len(names) else find_labels(table, text_columns, strict=True)
+    columns = shared or find_labels(table, text_columns, strict=True)
     targets = read_targets(table, columns, options, like.tagged, like.classes)
     texts, written = read_texts(table, *text_columns), cells_of(table.frame, columns[0])
     # In a file of suggestions, an empty cell is no answer. Elsewhere it may mean "no tag".
@@ -250,6 +255,9 @@ class Sheet:
         ]
         origins = [CONFIRMED if own else row.origin for own, row in zip(mined, rows, strict=True)]
         origins = [a or b if b == SYNTHETIC else b for a, b in zip(stated, origins, strict=True)]
+        # The rows' own labels go out as `suggested`.
+        labels = shared_columns(table, like.label_columns) or find_labels(table, text_columns)
+        frame = frame.drop(columns=list(labels))
         frame = frame.assign(origin=origins, is_synthetic=[int(not own) for own in mined])
         return cls.of(
             evolve(table, frame=frame), text_columns, [r.text for r in rows], like, options

@@ -74,6 +74,13 @@ def shared_name(table: Table, name: str | None) -> str | None:
     return name if exact_key(name) in [exact_key(str(own)) for own in table.frame.columns] else None
 
 
+def shared_columns(table: Table, columns: Sequence[Hashable]) -> tuple[Hashable, ...]:
+    """The table's columns of these names, if it has them all."""
+    names = list(map(str, columns))
+    whole = all(shared_name(table, name) for name in names)
+    return tuple(named_column(table, name) for name in names) if whole else ()
+
+
 def find_texts_like(
     table: Table, usual: Sequence[str], named: Sequence[str] = (), taken: Collection[Hashable] = ()
 ) -> tuple[Hashable, ...]:

@@ -13,6 +13,7 @@ from synthcore.data.columns import (
     find_texts_loosely,
     named_column,
     other_prose,
+    shared_columns,
     shared_name,
 )
 from synthcore.data.dataset import Dataset, SyntheticRow
@@ -115,7 +116,7 @@ def read_synthetic_table(
         raise DataError(f"{real.table.name} has no real rows to compare with.")
     table = read_table(source, real.resolved(Data()))
     frame, notes = table.frame, list(table.notes)
-    label_columns = _shared(table, real.label_columns)
+    label_columns = shared_columns(table, real.label_columns)
     lineage = _lineage(table, real, label_columns, text, parent)
     taken = [*label_columns, *lineage.columns(frame)]
     usual = list(map(str, real.text_columns))
@@ -163,19 +164,15 @@ def read_synthetic_table(
     )
 
 
-def _shared(table: Table, columns: tuple[Hashable, ...]) -> tuple[Hashable, ...]:
-    """The table's columns of these names, if it has them all."""
-    names = list(map(str, columns))
-    whole = all(shared_name(table, name) for name in names)
-    return tuple(named_column(table, name) for name in names) if whole else ()
-
-
 def _lineage(
     table: Table, real: Dataset, labels: tuple[Hashable, ...], text: str | None, parent: str | None
 ) -> Lineage:
     """The lineage columns. One named as the parent may hold positions or texts."""
     frame = table.frame
-    taken = [*labels, *([named_column(table, text)] if text else _shared(table, real.text_columns))]
+    taken = [
+        *labels,
+        *([named_column(table, text)] if text else shared_columns(table, real.text_columns)),
+    ]
     lineage = find_lineage(frame, taken) or Lineage(
         None, None, None, find_parent_text(frame, taken)
     )

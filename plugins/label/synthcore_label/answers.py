@@ -1,6 +1,7 @@
 """The file of answers."""
 
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,6 +23,14 @@ def lock_file(path: Path) -> FileLock:
     except OSError as error:
         raise DataError(f"Cannot write {path}: {error.strerror}. Change -o.") from error
     return lock
+
+
+def unlock_file(lock: FileLock) -> None:
+    """Give up the claim, if it is still held, and leave no lock file behind."""
+    if lock.is_locked:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
 
 
 class AnswerFile:

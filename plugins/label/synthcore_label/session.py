@@ -14,7 +14,7 @@ import synthcore
 from synthcore.contracts import DataError
 from synthcore.labelling import RANDOM, Example, Suggestion, is_random_turn
 from synthcore.text import exact_key
-from synthcore_label.answers import AnswerFile, Row, lock_file
+from synthcore_label.answers import AnswerFile, Row, lock_file, unlock_file
 from synthcore_label.trainer import Snapshot, Trainer
 
 State: TypeAlias = dict[str, Any]
@@ -94,7 +94,7 @@ class Session:
         """Wait for an answer that is being written, and release the file."""
         with self._lock:
             self.trainer.close()
-            self._claim.release()
+            unlock_file(self._claim)
 
     def answer(self, item_id: int, labels: Sequence[str] | None) -> State:
         """Save the class or tags of the text on show, or with None skip it; then move on."""

@@ -156,6 +156,7 @@ def test_reviewed_rewrites_stay_synthetic_and_mined_rows_become_real(start, seed
     while item := session.state()["item"]:
         give(session, verdicts[item["text"]])
     assert dict(session.state()["tally"]) == {"accepted": 2, "relabelled": 1, "rejected": 1}
+    assert saved().columns.str.contains("label").sum() == 1
     joined = load_labelled([seeds, "out.csv"], Data())
     assert {(row.text, row.label) for row in joined.supplied} == {
         (text, "login") for text in made.text[:2]

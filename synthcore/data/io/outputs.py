@@ -86,6 +86,10 @@ class Output:
                 self.check()
                 (new.parent if self.contents is None else new).mkdir(parents=True)
                 yield new
+                if self.contents is None:
+                    # Or a power cut could leave an empty file in the earlier one's place.
+                    with new.open("rb+") as written:
+                        os.fsync(written.fileno())
                 self.check()  # Another program may have got there meanwhile.
                 if target.is_dir():
                     target.rename(old)
