@@ -1,7 +1,6 @@
 """`evaluate`."""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -186,7 +185,7 @@ def _score(
         scores, rows, found, model.rule, len(names), objective.code, objective.precision
     )
     as_run = training and objective == make_objective(model.recipe.objective, names)
-    absent = list(compress(names, ~truth.any(axis=0)))
+    absent = [name for name in names if name not in present]
     return Assessment(
         **asdict(estimate, recurse=False),
         rows=len(texts),
@@ -200,7 +199,7 @@ def _score(
         calibrated=model.calibrated,
         expected=training.expected if training and as_run else None,
         training_rows=dict(zip(names, training.counts, strict=True)) if training else None,
-        drift=training and measure_drift(training, texts, truth, classes),
+        drift=measure_drift(training, texts, truth, classes) if training else None,
         mistakes=worst_mistakes(rows, found, texts, data.ids, least=0),
         usage=usage,
         notes=[*notes, *_notes(model, absent, len(set(data.copy_groups)))],

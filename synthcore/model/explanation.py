@@ -43,7 +43,7 @@ def explain(texts: Sequence[str], decided: Bools, target: Target, logits_of: Sco
         def odds_of(variants: list[list[str]], codes: Ints = codes) -> list[Floats]:
             return _log_odds(variants, codes, target, logits_of)
 
-        excerpts = _excerpts([texts[part][row] for row in rows], odds_of)
+        excerpts = _excerpts([texts[part][row] for row in rows.tolist()], odds_of)
         parts: list[list[str]] = [[] for _ in texts[part]]
         for row, code, words in zip(rows, codes, _strongest(excerpts, odds_of), strict=True):
             if words:

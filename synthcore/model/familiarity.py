@@ -1,6 +1,7 @@
 """Which texts are unlike anything that a model was trained on."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 
@@ -53,6 +54,7 @@ class Vocabulary:
     texts: int
     """The number of those texts."""
     scripts: tuple[str, ...]
+    """The commonest first."""
     known_floor: float
     """A share of known words that is well below what any training text has."""
     new_words: float
@@ -87,7 +89,9 @@ class Vocabulary:
             words,
             counts.astype(np.uint32),
             int(group.max()) + 1,
-            tuple(filter(is_known, sorted(set(scripts.tolist()) - {""}))),
+            tuple(
+                own for own, _ in Counter(scripts.tolist()).most_common() if own and is_known(own)
+            ),
             min(_HIGHEST_FLOOR, float(1 - most_new) / 2),
             float(new.mean()),
             float(np.median(split.lengths[:real])),
@@ -99,13 +103,14 @@ class Vocabulary:
         scripts, is_known = _scripts(split), self._counts(split) >= 0
         owners, ids = _lettered(split, scripts)
         is_foreign = ~is_known & ~np.isin(scripts, self.scripts)
-        sizes, known, foreign = (
-            np.bincount(owners, own, len(texts)) for own in (None, is_known[ids], is_foreign[ids])
+        sizes, known, foreign, minor = (
+            np.bincount(owners, own[ids], len(texts))
+            for own in (scripts != "", is_known, is_foreign, np.isin(scripts, self.scripts[1:]))
         )
         by_script = (2 * foreign > sizes) & ((known < _FEWEST_KNOWN) | (foreign > 10 * known))
-        unfamiliar: Bools = by_script | (sizes >= _FEWEST_WORDS) & (
-            known < self.known_floor * sizes
-        )
+        # A script that few training texts have has few known words, so there they tell nothing.
+        judged = (sizes >= _FEWEST_WORDS) & (2 * minor < sizes)
+        unfamiliar: Bools = by_script | judged & (known < self.known_floor * sizes)
         return unfamiliar
 
     def new_word_shares(self, split: HashedWords) -> Floats:

@@ -246,6 +246,7 @@ class Model:
     def _with_predictions(
         self, frame: pd.DataFrame, found: Predicted, explain: bool
     ) -> pd.DataFrame:
+        labels: pd.Series[Any]
         if self.tagged:
             joined = ["|".join(compress(self.values, own)) for own in found.decided]
             labels = pd.Series(joined, dtype=str)

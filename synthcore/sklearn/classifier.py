@@ -124,11 +124,9 @@ class TextClassifier(ClassifierMixin, TextEstimator):  # type: ignore[misc]
         # scikit-learn's metrics need an answer for every row.
         found.probabilities[found.empty] = model.shares
         found.decided[found.empty] = usual_answer(model.shares, model.tagged)
-        probabilities, decided = (
-            np.pad(own, ((0, 0), (0, 1)))[:, self._order]
-            for own in (found.probabilities, found.decided)
-        )
-        return probabilities, decided
+        last = (0, 0), (0, 1)
+        probabilities, decided = np.pad(found.probabilities, last), np.pad(found.decided, last)
+        return probabilities[:, self._order], decided[:, self._order]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

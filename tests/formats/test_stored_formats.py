@@ -26,6 +26,35 @@ def test_a_saved_model_predicts_what_it_did(version, name):
     np.testing.assert_allclose(model.predict_proba(list(expected)), [*expected.values()], atol=1e-5)
 
 
+@pytest.mark.parametrize("name", ["single", "blend"])
+def test_format_1_gives_its_largest_probability_and_says_what_it_lacks(name, reviews):
+    model, texts = synthcore.load(HERE / f"1/{name}"), [*reviews.text[:60], "这门课程非常糟糕"]
+    predicted = model.predict(texts)
+    largest = predicted.filter(like="p_").idxmax(axis=1).str.removeprefix("p_")
+    assert predicted.prediction.tolist() == largest.tolist()
+    assert "not calibrated" in predicted.attrs["synthcore"]["notes"][0]
+    found = synthcore.evaluate(model, reviews[:60])
+    assert found["accuracy"] == (largest[:60] == reviews.label[:60]).mean()
+    assert (found["left_out"]["trained_on"], found["drift"], found["calibrated"]) == (
+        None,
+        None,
+        False,
+    )
+
+
+@pytest.mark.parametrize("name", ["single", "blend", "tags"])
+def test_format_2_keeps_its_rule_and_knows_its_training_texts(name):
+    expected = json.loads((HERE / "2/expected.json").read_text("utf-8"))
+    model = synthcore.load(HERE / f"2/{name}")
+    predicted = model.predict(list(expected[name]))
+    assert predicted.prediction.tolist() == expected["predictions"][name]
+    np.testing.assert_allclose(predicted.filter(like="p_"), [*expected[name].values()], atol=1e-5)
+    assert predicted.attrs["synthcore"]["unfamiliar_texts"] == 1
+    text = expected["trained_on"]
+    copies, near = model.training.fingerprints.match([text, f"{text} Thanks.", "Something else"])
+    assert (copies.tolist(), near.tolist()) == ([True, False, False], [False, True, False])
+
+
 def holds(new, old):
     """Later releases may add options, but must keep every stored one."""
     if isinstance(old, dict):
