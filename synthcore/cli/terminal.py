@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from synthcore.contracts import Progress
 
@@ -82,5 +82,6 @@ def progress_bars() -> Iterator[Progress]:
         finally:
             display.remove_task(task)
 
-    with display:
+    # In rich 13, even a disabled display prints an empty line as it stops.
+    with display if console.is_terminal else nullcontext():
         yield progress

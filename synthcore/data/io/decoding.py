@@ -24,7 +24,9 @@ def detect_encoding(chunks: Iterable[bytes]) -> str:
             break
     text = codecs.utf_8_decode(evidence, "replace", len(evidence) <= _EVIDENCE_BYTES)[0]
     strays = text.count("\ufffd") - evidence.count("\ufffd".encode())
-    if not text or not (strays or text.isascii()):
+    # UTF-16 and ISO-2022 can pass for ASCII. Other escapes, such as colours, are only text.
+    disguised = text.isascii() and ("\0" in text or "\x1b$" in text)
+    if not (strays or disguised):
         return "utf-8"
     import chardet
 
