@@ -1,6 +1,7 @@
 """A saved model beside its export: one text's time and memory, and the test macro-F1.
 
-Each runs in a new process on one thread, with an empty cache. Times are CPU times.
+Each runs in a new process on one thread, with an empty cache. Times are CPU times. Both
+environments should have their bytecode compiled, as pip leaves it.
 """
 
 import argparse
@@ -16,8 +17,9 @@ from sklearn.metrics import f1_score
 
 import synthcore
 
-MEASURE = """
-import json, resource, statistics, sys, time
+# ru_maxrss would start from the parent's peak, so memory is read from /proc, on Linux.
+MEASURE = r"""
+import json, re, statistics, sys, time
 import synthcore
 texts, model = json.load(sys.stdin), synthcore.load(sys.argv[1])
 model.predict(texts[:1])
@@ -26,10 +28,11 @@ for text in texts[1:51]:
     start = time.process_time()
     model.predict([text])
     seconds.append(time.process_time() - start)
+peak = re.search(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())
 print(json.dumps({
     "start and first text, s": cold,
     "each further text, ms": 1000 * statistics.median(seconds),
-    "peak memory, MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000,
+    "peak memory, MB": int(peak[1]) / 1000,
     "labels": [str(label) for label in model.predict(texts)["prediction"]],
 }))
 """

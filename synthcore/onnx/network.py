@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from joblib import cpu_count
 from tokenizers import Tokenizer
 
 from synthcore.contracts import Floats
@@ -47,10 +46,13 @@ class Network:
             inputs = np.array([ids[i] for i in batch], np.int64)
             return batch, self._session.run(None, {"input_ids": inputs})[0]
 
+        batches = list(equal_length_batches([len(own) for own in ids], _TOKENS_PER_BATCH))
+        if len(batches) == 1:
+            yield forward(batches[0])
+            return
         pool = ThreadPoolExecutor(_threads())
         try:
-            lengths = [len(own) for own in ids]
-            yield from pool.map(forward, equal_length_batches(lengths, _TOKENS_PER_BATCH))
+            yield from pool.map(forward, batches)
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -63,5 +65,7 @@ class Network:
 
 def _threads() -> int:
     """As many as torch and NumPy would use."""
+    from joblib import cpu_count
+
     named = os.environ.get("OMP_NUM_THREADS", "")
     return int(named) if named.isdecimal() and int(named) else int(cpu_count())
