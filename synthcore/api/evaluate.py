@@ -25,12 +25,11 @@ from synthcore.report.drift import measure_drift
 from synthcore.report.gather import make_estimate, worst_mistakes
 from synthcore.report.html import render_assessment
 from synthcore.report.results import Assessment, json_text
-from synthcore.report.wording import LEFT_OUT, listed
+from synthcore.report.wording import FEW_ROWS, LEFT_OUT, listed
 from synthcore.vectors import membership
 
 CONTENTS = ("evaluation.json", "report.html")
 
-_FEW_ROWS = 20
 _OPTIONS = (*READING, "label", "tags", "tag_separator", "label_map", "missing", "group", "origin")
 """The options of `Data` that bear on reading rows to score."""
 
@@ -214,5 +213,5 @@ def _notes(model: Model, absent: list[str], independent: int) -> Iterator[str]:
             f"No row here has {listed(absent)}. Such a class scores 0 if it is ever predicted, "
             "and is otherwise left out of the means."
         )
-    if independent < _FEW_ROWS:
+    if independent < FEW_ROWS:
         yield f"With only {independent} independent text(s), the intervals are too narrow."

@@ -14,7 +14,7 @@ from synthcore.cli.views import show_answers, show_classes, show_columns, show_n
 from synthcore.contracts import RecipeError
 
 if TYPE_CHECKING:
-    from synthcore.report.results import Assessment
+    from synthcore.report.results import Assessment, Mistake
 
 _MISTAKES, _TEXT_WIDTH = 5, 60
 
@@ -119,20 +119,21 @@ def _show_assessment(found: "Assessment") -> None:
     say(*describe_calibration(found))
     if found.mistakes:
         say("", "The mistakes that it was surest of (rows count from 0):")
-        say_table(
-            ["row", "label", "predicted", "p", "text"],
-            [
-                [own.row, own.label or "-", own.predicted or "-", own.probability, _start(own.text)]
-                for own in found.mistakes[:_MISTAKES]
-            ],
-        )
+        sides = ("missed", "wrongly given") if found.tagged else ("label", "predicted")
+        rows = [_mistake_cells(own, found.tagged) for own in found.mistakes[:_MISTAKES]]
+        say_table(["row", *sides, "p", "text"], rows)
     show_columns(found.data)
     show_notes({"notes": found.notes})
     show_usage(found.usage)
 
 
-def _start(text: str) -> str:
-    return text if len(text) <= _TEXT_WIDTH else text[: _TEXT_WIDTH - 3] + "..."
+def _mistake_cells(mistake: "Mistake", tagged: bool) -> list[object]:
+    sides, text = [mistake.label, mistake.predicted], mistake.text
+    if tagged:
+        true, said = (set(own.split("|")) - {""} for own in sides)
+        sides = ["|".join(sorted(own)) or "-" for own in (true - said, said - true)]
+    start = text if len(text) <= _TEXT_WIDTH else text[: _TEXT_WIDTH - 3] + "..."
+    return [mistake.row, *sides, mistake.probability, start]
 
 
 def _read_thresholds(pairs: list[str] | None) -> dict[str, float]:

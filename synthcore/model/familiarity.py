@@ -160,4 +160,4 @@ def _scripts(split: HashedWords) -> NDArray[np.str_]:
 @cache
 def _script(character: str) -> str:
     """Such as "LATIN", "ARABIC" or "CJK"; "" for what is not a letter."""
-    return unicodedata.name(character, "").partition(" ")[0] if character.isalpha() else ""
+    return unicodedata.name(character, "OTHER").partition(" ")[0] if character.isalpha() else ""

@@ -96,20 +96,23 @@ class Model:
 
         Raises for an unknown class, and for a threshold outside 0 to 1.
         """
+        if not thresholds:
+            return self
         rule, names = self.rule, list(self.values)
-        if thresholds and len(names) == 2 and isinstance(rule, ClassRule):
+        if len(names) == 2 and isinstance(rule, ClassRule):
             # One class's threshold is also the other's.
             if len(thresholds) > 1:
                 raise RecipeError("With two classes, one threshold settles both. Give only one.")
             rule = evolve(rule, thresholds={})
-        for label, cut in (thresholds or {}).items():
+        for label, cut in thresholds.items():
             name = find_class(str(label), names, "The threshold")
             if not (isinstance(cut, Real) and 0 <= cut <= 1):
                 raise RecipeError(
                     f"The threshold of {name!r} is {cut!r}. Give a probability from 0 to 1."
                 )
             rule = rule.with_threshold(names.index(name), float(cut))
-        return evolve(self, rule=rule)
+        training = evolve(self.training, expected=None) if self.training else None
+        return evolve(self, rule=rule, training=training)
 
     def predict_proba(
         self,

@@ -27,8 +27,8 @@ class TrainingRecord:
     shares: Floats
     """Each class's share of the fair rows."""
     label_columns: tuple[str, ...]
-    expected: tuple[float, float, float]
-    """The score that the run expected, and the bounds of its interval."""
+    expected: tuple[float, float, float] | None
+    """The score that the run expected and its interval, unless the rule has been moved since."""
     fingerprints: Fingerprints
     vocabulary: Vocabulary
 
@@ -72,7 +72,7 @@ class TrainingRecord:
             fair_rows=table["fair_rows"],
             shares=np.array(table["shares"], dtype=float),
             label_columns=tuple(table["label_columns"]),
-            expected=tuple(table["expected"]),
+            expected=table["expected"] and tuple(table["expected"]),
             fingerprints=fingerprints,
             vocabulary=vocabulary,
         )

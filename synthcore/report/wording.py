@@ -13,6 +13,8 @@ from synthcore.report.results import Assessment, Drift, Estimate, Results, Verdi
 Answers: TypeAlias = dict[str, list[str]]
 """The questions that a practitioner asks first, each with its paragraphs."""
 
+FEW_ROWS = 20
+"""A bootstrap over fewer gives intervals that are far too narrow."""
 LEFT_OUT = {
     "trained_on": "that the model was trained on",
     "near_copies": "that nearly copy a training row",
@@ -144,11 +146,11 @@ def assessment_answers(found: Assessment) -> Answers:
     """How good the model is on new rows, where it fails, and whether they have drifted."""
     opening = f"On {found.rows:,} rows, it scores"
     quality = [*_quality(found, found.objective, found.tagged, opening, _measured_precision)]
-    if found.expected and found.target_precision is None:
+    if found.expected and found.target_precision is None and found.rows >= FEW_ROWS:
         score, low, high = found.expected
         ours = found.score_interval
         how = "lower than" if ours[1] < low else "higher than" if ours[0] > high else "in line with"
-        quality.append(f"That is {how} the {score:.3f} that its run expected.")
+        quality[0] += f" That is {how} the {score:.3f} that its run expected."
     if gone := [f"{n:,} {LEFT_OUT[key]}" for key, n in found.left_out.items() if n]:
         quality.append(f"Rows left out of the score: {', '.join(gone)}.")
     if found.drift is None:
@@ -224,7 +226,7 @@ def _quality(
         low, high = estimate.score_interval
         yield f"{opening} {estimate.score:.3f} {objective} (95% interval {low:.3f} to {high:.3f})."
     if never := estimate.never_predicted:
-        yield f"It never predicts {listed(never, _WEAKEST)}."
+        yield f"It never predicts {listed(never, _WEAKEST)} for any scored row."
     overall = f"Micro-F1, over all tags at once, is {estimate.micro_f1:.3f}."
     if not tagged:
         sizes = [own.support for own in estimate.per_class.values()]
@@ -303,7 +305,7 @@ def _failures(estimate: Estimate, tagged: bool, sizes: Mapping[str, int] | None)
     for name in [name for name in weak if estimate.per_class[name].f1 < _STRONG_F1]:
         own = estimate.per_class[name]
         found = round((own.recall or 0) * own.support)
-        line = f"{name!r} (F1 {own.f1:.2f}): it finds {found:,} of its {own.support:,} row(s)"
+        line = f"{name!r} (F1 {own.f1:.2f}): it finds {found:,} of {own.support:,}"
         if own.predicted:
             line += f", and is right in {own.precision:.0%} of the {own.predicted:,} that it flags"
         if not tagged and len(names) > 2 and found < own.support:
@@ -319,7 +321,9 @@ def _synthetic(results: Results) -> Iterator[str]:
         yield files[0].summary
     elif files:
         yield from (f"{rank}. {own.summary}" for rank, own in enumerate(files, start=1))
-    if not files or sources - {own.name for own in files}:
+    if not (files or sources or results.failures):
+        yield "None were tried."
+    elif not files or sources - {own.name for own in files}:
         yield "Over all that was tried: " * bool(files) + overall.summary + _tried(results)
     if results.mining:
         yield results.mining.summary
@@ -382,7 +386,8 @@ def _advice(results: Results) -> Iterator[str]:
             f"{many:,} about {more:.3f}."
         )
     wanted = estimate.objective_class or weakest_first(estimate)[0]
-    tailed = class_groups(estimate, results.data["classes"])
+    groups = class_groups(estimate, results.data["classes"])
+    tailed = groups and min(reversed(groups), key=lambda own: own.f1 or 0) is groups[-1]
     wanted = "the tail" if tailed and not estimate.objective_class else repr(wanted)
     yield f"Rows of {wanted} are the most wanted. To find them among unlabelled texts:"
     yield "synthcore suggest DATA POOL -n 100 -o to-label.csv"
