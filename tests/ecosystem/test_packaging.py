@@ -15,6 +15,10 @@ import synthcore
 ROOT = Path(__file__).parents[2]
 PROJECTS = [ROOT, *sorted(path.parent for path in ROOT.glob("plugins/*/pyproject.toml"))]
 HEAVY = {"torch", "sklearn", "transformers", "datasets", "pandas", "numpy", "regex", "tenacity"}
+# Only plugins call these modules, and they bring the libraries.
+FOR_PLUGINS = {
+    ROOT / "synthcore" / name for name in ("neural.py", "onnx/conversion.py", "onnx/graph.py")
+}
 
 
 def metadata(folder):
@@ -47,13 +51,14 @@ def test_a_package_declares_what_it_imports(folder, providers):
     # An index could answer these names with a stranger's package.
     extras = [one for extra in own.get("optional-dependencies", {}).values() for one in extra]
     assert not [name for name in names(own["dependencies"] + extras) if "synthcore" in name]
-    declared = names(
-        own["dependencies"] + core["dependencies"] + core["optional-dependencies"]["ray"]
-    )
+    optional = core["optional-dependencies"]
+    declared = names(own["dependencies"] + core["dependencies"] + optional["ray"])
+    if folder == ROOT:
+        declared |= names(optional["onnx"])
     undeclared = {
         (path.name, module)
         for path in package.rglob("*.py")
-        if path != ROOT / "synthcore" / "neural.py"  # Only plugins call it, and they bring torch.
+        if path not in FOR_PLUGINS
         for module in (name.partition(".")[0] for name in imports(path))
         if module not in {*sys.stdlib_module_names, "synthcore", package.name}
         and not names(providers.get(module, [])) & declared
