@@ -277,7 +277,10 @@ class Model:
         if isinstance(data, str) and not os.path.exists(data) and " " in data:  # noqa: PTH110
             raise DataError(f"There is no file {data[:80]!r}. If that is a text, put it in a list.")
         if not isinstance(data, pd.DataFrame | str | os.PathLike):
-            data = pd.DataFrame(data if isinstance(data, pd.Series | Mapping) else list(data))
+            cells = data if isinstance(data, pd.Series | Mapping) else list(data)
+            # pandas' own string type cannot hold half of an emoji, which JSON can.
+            texts = isinstance(cells, list) and all(isinstance(cell, str) for cell in cells)
+            data = pd.DataFrame(cells, dtype=object if texts else None)
             bare = data.shape[1] == 1 and data.columns[0] not in self.text_columns
             if bare or not data.shape[1]:
                 # Bare texts are whole ones, however many columns the model was trained on.

@@ -109,6 +109,7 @@ def test_every_shape_of_input_gives_the_same_probabilities(saved):
         iter(texts),
     ):
         assert (model.predict_proba(shape) == model.predict_proba(list(texts))).all()
+    assert model.predict(["half an emoji \ud83d"], explain=True).prediction.notna().all()
     with pytest.raises(DataError, match="put it in a list"):
         model.predict("one bare text")
 
