@@ -13,6 +13,7 @@ from typing import TypeAlias
 
 import numpy as np
 from attrs import frozen
+from scipy import sparse
 from scipy.special import expit, log_expit, softmax
 
 from synthcore.contracts import Context, Examples, Floats, Ints, Vectors
@@ -25,6 +26,9 @@ _TOLERANCE = 0.005
 """Stop once the objective is certainly within this share of its minimum."""
 _MAX_STEPS = 500
 _HISTORY = 10
+_MANY_CLASSES = 10
+_DENSE_SHARE = 0.04
+_RARE_ROWS = 3
 _INTERCEPT_FREEDOM = 2000.0
 """Large enough to leave the intercept all but unpenalised, and small enough to converge fast."""
 
@@ -59,17 +63,18 @@ class LogisticModel:
 def fit_logistic(train: Examples, c: float) -> LogisticModel:
     """Minimise c * (weighted cross-entropy) + |weights|^2 / 2."""
     vectors, columns = drop_unused_columns(train.inputs.astype(np.float32, copy=False))
-    transposed, costs = vectors.T, c * train.row_worth * train.weights
+    costs = c * train.row_worth * train.weights
     # Centring removes the one direction that all texts share, which would slow the descent.
     shares = costs / costs.sum()
     freedom = _INTERCEPT_FREEDOM / costs.sum()
 
-    def weights_of(mix: Floats) -> Floats:
-        centred = mix - mix.sum(axis=1, keepdims=True) * shares
-        return times(transposed, centred.T.astype(np.float32))
+    def centred(mix: Floats) -> Floats:
+        return np.ascontiguousarray((mix - mix.sum(axis=1, keepdims=True) * shares).T, np.float32)
+
+    kernel = _kernel_product(vectors, len(train.classes))
 
     def tag_logits(mix: Floats) -> Floats:
-        raw = np.ascontiguousarray(times(vectors, weights_of(mix)).T, dtype=np.float64)
+        raw = np.ascontiguousarray(kernel(centred(mix)).T, dtype=np.float64)
         raw += freedom * mix.sum(axis=1, keepdims=True) - (raw @ shares)[:, None]
         return raw
 
@@ -83,9 +88,25 @@ def fit_logistic(train: Examples, c: float) -> LogisticModel:
         mix = _minimise(tag_logits, _tag_loss(train, costs), shape)
     else:
         mix = _minimise(class_logits, _class_loss(train, costs), shape)
-    weights = weights_of(mix)
-    intercept = freedom * mix.sum(axis=1) - shares @ (vectors @ weights)
+    weights = times(vectors.T, centred(mix))
+    intercept = freedom * mix.sum(axis=1) - (vectors.T @ shares.astype(np.float32)) @ weights
     return LogisticModel(weights, intercept, columns, train.multilabel)
+
+
+def _kernel_product(vectors: Vectors, classes: int) -> Callable[[Floats], Floats]:
+    """A function from `mix` to `vectors @ vectors.T @ mix`, arranged for this many classes.
+
+    With many classes, sparse products are bound by memory. The commonest columns then go through
+    a dense product, and the rarest, which link few rows, are multiplied out once.
+    """
+    if not sparse.issparse(vectors) or classes < _MANY_CLASSES:
+        return lambda mix: times(vectors, times(vectors.T, mix))
+    rows, counts = vectors.shape[0], np.bincount(vectors.indices, minlength=vectors.shape[1])
+    common = counts > max(_DENSE_SHARE * rows, _RARE_ROWS)
+    rare, by_column = counts <= _RARE_ROWS, vectors.tocsc()
+    dense, middle = by_column[:, common].toarray(), by_column[:, ~(common | rare)]
+    linked = (by_column[:, rare] @ by_column[:, rare].T).tocsr()
+    return lambda mix: dense @ (dense.T @ mix) + middle @ (middle.T @ mix) + linked @ mix
 
 
 def _class_loss(train: Examples, costs: Floats) -> _Loss:

@@ -172,6 +172,10 @@ def _margin(inner: InnerResults, name: str, noise: Mapping[str, float]) -> float
     if not arm.tuned:
         # A tuned rule can do whatever the classifier's own does, and never ignores a rare class.
         return np.inf if any(inner.arm(other).tuned for other in fitted) else 0.0
+    unscored = inner.experiment.split.objective.ignored
+    if unscored and not arm.balanced and any(inner.arm(other).balanced for other in fitted):
+        # Without class weights the tiniest classes are lost, and no inner row would show it.
+        return np.inf
     if arm.kind == "plain":
         return 0.0
     # Another weight than the usual one is taken only where the inner rows can tell them apart.

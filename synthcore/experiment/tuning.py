@@ -74,12 +74,15 @@ def tune(
         ~split.truth[split.rows_in([fold]), : len(target.names)][:, own[members[0]].unseen].any(1)
         for fold, own in fits.items()
     ])  # fmt: skip
+    known &= ~truth[:, list(split.objective.ignored)].any(axis=1)
     known |= not known.any()
     powers = [1.0]
     if len(members) > 1:
         powers = fit_powers(target, [own[known] for own in logits], truth[known])
     pooled = np.tensordot(powers, logits, 1)
-    calibration = fit_calibration(target, pooled[known], truth[known], weights[known], shares)
+    calibration = fit_calibration(
+        target, pooled[known], truth[known], weights[known], shares, split.objective.ignored
+    )
     probabilities, objective = target.link(calibration.apply(pooled)), objective or split.objective
     held_out = HeldOut(probabilities, truth, weights, _evidence(split, rows), shares)
     found = objective.tune(target, held_out)

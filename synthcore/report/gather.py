@@ -8,7 +8,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-from attrs import asdict
+from attrs import asdict, evolve
 
 from synthcore.contracts import Bools, Floats
 from synthcore.data.dataset import Dataset
@@ -48,6 +48,8 @@ _MISTAKES = 15
 _SURE = 0.8
 _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _CLASSES_WITH_THRESHOLDS = 3
+_REFIT_WIDENING = 1.4
+"""A bootstrap of rows leaves out the luck of training, and alone held about 85% of fresh scores."""
 _MORE_LABELS = (100, 500)
 
 
@@ -217,6 +219,13 @@ def make_estimate(
 def _estimate(scores: Scores, comparison: Comparison, experiment: Experiment) -> Estimate:
     split, tuning = experiment.split, comparison.tunings[comparison.best]
     precision = split.objective.precision
+    if split.method != "test-file":
+        rows = len(set(comparison.scored.groups))
+        scores = evolve(
+            scores,
+            score_interval=_for_refit(scores.score, scores.score_interval, rows),
+            macro_f1_interval=_for_refit(scores.macro_f1, scores.macro_f1_interval, rows),
+        )
     return make_estimate(
         scores,
         comparison.scored,
@@ -227,6 +236,12 @@ def _estimate(scores: Scores, comparison: Comparison, experiment: Experiment) ->
         precision,
         supported=(tuning.precision_floor or 0) >= (precision or 0),
     )
+
+
+def _for_refit(score: float, interval: tuple[float, float], rows: int) -> tuple[float, float]:
+    """The interval for a model that is trained again. Even a flawless sample leaves 3 in `rows`."""
+    below, above = (max(_REFIT_WIDENING * abs(bound - score), 3 / rows) for bound in interval)
+    return max(score - below, 0.0), min(score + above, 1.0)
 
 
 def _verdict(

@@ -46,13 +46,14 @@ def test_a_vector_depends_on_its_own_text_alone_and_covers_unseen_words(monkeypa
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
-@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("classes", [2, 4, 12])
 def test_linear_comes_within_its_tolerance_of_scikit_learns_optimum(form, classes):
     rng = np.random.default_rng(0)
     labels, weights = rng.integers(classes, size=200), rng.uniform(0.1, 1.9, 200)
     vectors = rng.normal(size=(200, 30)) + np.eye(30)[labels] + 2
     vectors[:, 7] = 0
-    train = Examples(form(vectors), labels, weights, tuple("abcd"[:classes]))
+    vectors[3:, 20:23] = vectors[6:, 23:26] = 0
+    train = Examples(form(vectors), labels, weights, tuple("abcdefghijkl"[:classes]))
     ours = Linear(c=0.5).fit(train, None, Context())
     found = ours.predict_proba(form(vectors), Context())
     # With two classes scikit-learn fits one weight vector where we fit two halves.
