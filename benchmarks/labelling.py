@@ -247,14 +247,16 @@ def teacher(data: Path, options: argparse.Namespace) -> None:
                     unlabelled=rows.drop(real.index)[["text"]],
                     generator="teacher",
                     llm=f"openai:{Path(unique).name}",
+                    encoder=options.encoder,
                     seed=draw,
                     settings={"limits.max_requests": 300},
                 )
-            plain = max(a["macro_f1"] for a in run.results["arms"] if not a["mined"])
             scores.append(run.results["estimate"]["macro_f1"])
+            duel = run.results["mining"]["comparison"]
+            gain = f"{duel['difference']:+.3f}" if duel else "none used"
             note = next(note for note in run.results["notes"] if "The teacher" in note)
-            print(f"{title}: {scores[-1]:.3f} ({run.best}) from {len(asked)} requests; best arm")
-            print(f"  without its rows {plain:.3f}. {note}", flush=True)
+            print(f"{title}: {scores[-1]:.3f} ({run.best}); {len(asked)} requests; its rows {gain}")
+            print(f"  {note}", flush=True)
         print(f"{title}, mean: {np.mean(scores):.3f}")
 
 
@@ -269,6 +271,7 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--small-text", action="store_true", help="measure its strategies too")
     parser.add_argument("--run", action="store_true", help="also score the model that run saves")
+    parser.add_argument("--encoder", help="for teacher, in place of the default search")
     options = parser.parse_args()
     parts[options.part](options.data, options)
 

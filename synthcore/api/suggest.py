@@ -65,7 +65,7 @@ def suggest(
 ) -> pd.DataFrame:
     """The next `n` rows of `pool` to label, with `suggested`, `reason` and an empty label column.
 
-    `data` is one table of labelled rows, several, or None; given alone, it is the pool. Filled in,
+    `data` is one table of labelled rows, several, or None; without `pool`, its last is the pool. Filled in,
     the result is one more of them. Up to `recheck` labelled rows that may be wrong come last.
     `options` are those of `open_labelling`. `.attrs["synthcore"]` on the result sums it up.
     """
@@ -73,7 +73,9 @@ def suggest(
         raise RecipeError(
             f"Cannot suggest {n:,} rows and recheck {recheck:,}. Ask for 1 to {MAX_SUGGESTIONS:,}."
         )
-    job = open_labelling(*((None, data) if pool is None else (data, pool)), recipe, **options)
+    if pool is None:
+        *data, pool = as_list(data) or [pd.DataFrame()]
+    job = open_labelling(data, pool, recipe, **options)
     if job.reviewing:
         raise DataError(
             "The pool holds synthetic rows. To search with them, pass them as --synthetic, beside "
@@ -201,12 +203,12 @@ def open_labelling(
         dataset = load_labelled(sources := [pool], options)
     sheet, proposed, parents = _open_pool(table, dataset, options, review)
     saved: list[tuple[str, Row]] = []
-    if earlier is not None:
+    if output and earlier is not None:
         sheet, saved = sheet.resume(earlier)
         answered = {cell_text(row[sheet.label_column]) for _, row in saved} - {"", NO_TAG}
         if not proposed and (dataset or answered):
             own = options if dataset else sheet.options(options)
-            dataset = load_labelled([*sources, answers], own)
+            dataset = load_labelled([*sources, output], own)
 
     tagged = dataset.tagged if dataset else bool(options.tags)
     given = classes if isinstance(classes, Mapping) else dict.fromkeys(classes or (), "")
@@ -232,7 +234,7 @@ def open_labelling(
     notes += [f"To be downloaded, once: {name}." for name in downloads(planned)]
     context = Session(planned.seed, Context().llm, progress, descriptions).context("suggest")
     loop = Loop(
-        texts,
+        tuple(texts),
         *_components(planned),
         context,
         tagged=tagged,

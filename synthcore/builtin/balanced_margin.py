@@ -70,7 +70,8 @@ def _rivals(chances: Floats, tagged: bool) -> Floats:
     if tagged:
         return 1 - chances
     second, first = np.partition(chances, -2, axis=1)[:, -2:].T
-    return np.where(chances == first[:, None], second[:, None], first[:, None])
+    rivals: Floats = np.where(chances == first[:, None], second[:, None], first[:, None])
+    return rivals
 
 
 def _lowest(values: Floats, among: Bools, count: int) -> list[int]:

@@ -101,10 +101,11 @@ class Teacher:
             (repr(self), classes, context.unlabelled), _Lesson(self, classes)
         )
         agreement = lesson.measure(rows, context)
-        taught = lesson.teach(context) if agreement.beats_chance or lesson.dry_run else {}
+        trusted = lesson.promising and agreement.beats_chance
+        taught = lesson.teach(context) if trusted or lesson.dry_run else {}
         new = [text for text in distinct_texts(taught, rows.texts) if taught[text]]
         context.record("agreement", agreement.counts())
-        context.record("note", agreement.describe() + _describe(taught) * agreement.beats_chance)
+        context.record("note", agreement.describe(trusted) + _describe(taught) * trusted)
         yield from (Draft(text, taught[text]) for text in new if taught[text] in quota)
 
 
@@ -138,7 +139,7 @@ class _Agreement:
         agreed = Counter(given for given, answer in self.pairs if given == answer)
         return {name: {"rows": checked[name], "agreed": agreed[name]} for name in sorted(checked)}
 
-    def describe(self) -> str:
+    def describe(self, trusted: bool) -> str:
         if not self.pairs:
             return (
                 "The teacher named a class for none of your rows, so it labelled no others. "
@@ -156,7 +157,7 @@ class _Agreement:
             )
         return said + (
             "."
-            if self.beats_chance
+            if trusted
             else ". That could be luck, so none of its labels were used. Say what the classes mean "
             "in data.descriptions, or name a stronger model."
         )
@@ -178,6 +179,8 @@ class _Lesson:
     taught: dict[str, str] | None = None
     left: int = field(init=False)
     dry_run: bool = False
+    promising: bool | None = None
+    """Whether it beat chance on all the checked rows. One fold of many may do so by luck."""
 
     def __attrs_post_init__(self) -> None:
         self.left = self.teacher.requests
@@ -198,7 +201,10 @@ class _Lesson:
             self.checked = self._ask(list(in_turn)[:count], context)
         labels = dict(zip(rows.texts, rows.labels, strict=True))
         answers = self.checked.items()
-        return _Agreement(tuple((labels[t], said) for t, said in answers if said and t in labels))
+        found = _Agreement(tuple((labels[t], said) for t, said in answers if said and t in labels))
+        if self.promising is None:
+            self.promising = found.beats_chance
+        return found
 
     def teach(self, context: Context) -> dict[str, str]:
         """The answers for the pool texts that the remaining requests pay for."""
@@ -210,7 +216,9 @@ class _Lesson:
         teacher, taught = self.teacher, dict[str, str]()
         pool = stable_sample(distinct_texts(context.unlabelled), teacher.sample, _SEED)
         parts = teacher.encoder, Linear(), teacher.strategy
-        loop = Loop(pool, *parts, _unseeded(context), class_names=self.classes, random_share=0)
+        loop = Loop(
+            tuple(pool), *parts, _unseeded(context), class_names=self.classes, random_share=0
+        )
         hints = describe_classes(self.classes, context.descriptions)
         for rounds_left in range(teacher.rounds, 0, -1):
             if self.dry_run:

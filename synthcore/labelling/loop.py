@@ -80,7 +80,7 @@ class Loop:
     reserve, so random rows are a fair sample of the pool in later rounds too.
     """
 
-    texts: tuple[str, ...] = field(converter=tuple)
+    texts: tuple[str, ...]
     encoder: Encoder
     classifier: Classifier
     strategy: QueryStrategy

@@ -122,3 +122,11 @@ def test_tags_are_mined_one_by_one_and_refused_by_the_teacher(make_rows):
     assert [truth[draft.text] for draft in found if draft.label == "x|y"] == ["x|y"] * 2
     with pytest.raises(RecipeError, match="have tags"):
         list(Teacher().generate(rows, {"x": 5}, context))
+
+
+def test_a_fold_that_agrees_by_luck_buys_no_labels(seeds, pool, model):
+    lucky = seeds[seeds.label == seeds.text.map(lambda text: "ab"[crc32(text.encode()) % 2])]
+    with Runtime(model("random"), Limits()) as llm:
+        generate(seeds, pool, llm)
+        drafts, note = generate(lucky, pool, llm)
+    assert (drafts, "(100%;" in note, len(model.asked)) == ([], True, 37)

@@ -85,7 +85,8 @@ class Session:
         self._order = deque(self._loop.random_order())
         self._detour, self._detour_title = deque[Suggestion](), ""
         self._history: list[_Step] = []
-        self._ids, self._id, self._current = count(1), 0, None
+        self._ids, self._id = count(1), 0
+        self._current: Suggestion | None = None
         self._show(self._next())
         self.trainer.start(self._loop)
         self._retrain()
