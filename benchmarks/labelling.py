@@ -96,6 +96,7 @@ def efficiency(data: Path, options: argparse.Namespace) -> None:
         for draw in range(options.draws):
             for way, score in _ways(rows, test, draw, options).items():
                 scores[way, name].append(score)
+            print(f"{name}, draw {draw}: done", flush=True)
     table = pd.Series({key: np.mean(own) for key, own in scores.items()}).unstack(sort=False)
     print(table.assign(mean=table.mean(axis=1)).round(3).to_string())
 
@@ -130,7 +131,9 @@ def _ways(
     runs = {"200 suggested": ours, "500 random": shuffled[:500]} if options.run else {}
     for way, own in runs.items():
         run = synthcore.run([start, own], encoder=CachedLayers(), seed=draw, **PLAIN_RUN)
-        scores[f"{way}, through run"] = macro_f1(test, run.model.predict(test.text.tolist()))
+        scores[f"{way}, through run"] = macro_f1(
+            test, run.model.predict(test.text.tolist()).prediction
+        )
     return scores
 
 
@@ -185,7 +188,7 @@ def interval(data: Path, options: argparse.Namespace) -> None:
             fresh, rest = shuffled[: len(rows) // 4], shuffled[len(rows) // 4 :]
             labelled = [rest[:100], suggested(rest[:100], rest[100:], draw)]
             run = synthcore.run(labelled, encoder=CachedLayers(), seed=draw, **PLAIN_RUN)
-            score = macro_f1(fresh, run.model.predict(fresh.text.tolist()))
+            score = macro_f1(fresh, run.model.predict(fresh.text.tolist()).prediction)
             expected, (low, high) = (
                 run.results["estimate"][k] for k in ("score", "score_interval")
             )

@@ -65,8 +65,8 @@ def suggest(
 ) -> pd.DataFrame:
     """The next `n` rows of `pool` to label, with `suggested`, `reason` and an empty label column.
 
-    `data` is one table of labelled rows, several, or None; without `pool`, its last is the pool. Filled in,
-    the result is one more of them. Up to `recheck` labelled rows that may be wrong come last.
+    `data` is one table of labelled rows, several, or None. Filled in, the result is one more of
+    them. Up to `recheck` labelled rows that may be wrong come last. A lone table is the pool.
     `options` are those of `open_labelling`. `.attrs["synthcore"]` on the result sums it up.
     """
     if not (0 <= n <= MAX_SUGGESTIONS and recheck >= 0 and n + recheck):
