@@ -23,7 +23,7 @@ from synthcore.data.profile import reading_notes
 from synthcore.data.synthetic import SyntheticFile, read_synthetic
 from synthcore.experiment.arms import plan_arms
 from synthcore.experiment.comparison import Comparison, compare
-from synthcore.experiment.pool import usable_pool
+from synthcore.experiment.pool import minable, mix_sample, usable_pool
 from synthcore.experiment.runner import open_runner
 from synthcore.experiment.search import expected_seconds
 from synthcore.experiment.split import make_split
@@ -156,9 +156,10 @@ def run(
     notes = [*_file_notes(dataset, held_out, files), *unused_mappings(options, dataset, held_out)]
     with open_session(plan.recipe, dataset, progress) as (resolved, session, llm):
         pool, unlike = usable_pool(plan.pool, split, session, resolved.evaluation.check_pool)
-        planned = _without_miners(resolved) if plan.pool and not pool else resolved
+        session = evolve(session, unlabelled=minable(pool, split))
+        planned = _without_miners(resolved) if plan.pool and not session.unlabelled else resolved
         arms = plan_arms(planned, list(split.supplied.values()), dataset.tagged)
-        experiment = Experiment(resolved, split, arms, evolve(session, unlabelled=pool))
+        experiment = Experiment(resolved, split, arms, session, mix_sample(pool, session.seed))
         _announce_time(experiment, plan)
         with open_runner(experiment, workers, ray) as runner:
             comparison = compare(experiment, runner)

@@ -11,6 +11,7 @@ from synthcore.experiment.split import Split
 from synthcore.sampling import stable_sample
 from synthcore.session import Session
 from synthcore.synthesis.detectability import Discriminator
+from synthcore.text import split_key
 
 _COMPARED_TEXTS = 1_500
 _FEWEST_COMPARED = 30
@@ -30,10 +31,11 @@ def usable_pool(
 ) -> tuple[tuple[str, ...], list[str]]:
     """The texts that a run may use, and a note if it sets many aside.
 
-    Copies of labelled rows never stay. With `check`, nor do texts from another domain: a model
+    Labelled texts never stay. With `check`, nor do texts from another domain: a model
     takes them for its rare classes, and would be tuned for them and mine them.
     """
-    pool = tuple(compress(texts, ~copies_among(texts, split.texts)))
+    known = set(map(split_key, split.texts)) if texts else ()
+    pool = tuple(text for text in texts if split_key(text) not in known)
     rows = split.data.rows
     if not check or min(len(pool), len(rows)) < _FEWEST_COMPARED:
         return pool, []
@@ -61,10 +63,14 @@ def usable_pool(
     ]
 
 
-def pool_sample(session: Session) -> tuple[str, ...]:
-    """Enough of the unlabelled texts to show their mix of classes, or none if they are too few."""
-    texts = session.unlabelled if len(session.unlabelled) >= _FEWEST_TEXTS else ()
-    return tuple(stable_sample(texts, _MOST_TEXTS, session.seed))
+def minable(pool: Sequence[str], split: Split) -> tuple[str, ...]:
+    """The texts that components may learn from: those that are near-copies of no labelled row."""
+    return tuple(compress(pool, ~copies_among(pool, split.texts)))
+
+
+def mix_sample(pool: Sequence[str], seed: int) -> tuple[str, ...]:
+    """Enough of the texts to show their mix of classes, or none if they are too few."""
+    return tuple(stable_sample(pool, _MOST_TEXTS, seed)) if len(pool) >= _FEWEST_TEXTS else ()
 
 
 def class_ratios(

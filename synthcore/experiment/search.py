@@ -7,7 +7,7 @@ from attrs import evolve
 
 from synthcore.contracts import SynthcoreError, traits
 from synthcore.experiment.arms import BLEND, Arm
-from synthcore.experiment.pool import class_ratios, pool_sample
+from synthcore.experiment.pool import class_ratios
 from synthcore.experiment.runner import Runner
 from synthcore.experiment.selection import InnerResults
 from synthcore.experiment.tasks import POOL, Experiment, Fit, Task
@@ -112,7 +112,7 @@ class _Search:
         """Estimate the unlabelled texts' class mix with the best learner that is cheap."""
         split, session = self._split, self._experiment.session
         cheap = [arm.name for arm in self._working() if not arm.learner.slow]
-        if not (cheap and (texts := pool_sample(session))):
+        if not (cheap and (texts := self._experiment.mix_sample)):
             return
         best = {outer: inner.best_of(cheap) for outer, inner in self.inner.items()}
         tasks, users = self._tasks(list(dict.fromkeys(best.values())), [])

@@ -31,6 +31,8 @@ class Experiment:
     split: Split
     arms: dict[str, Arm]
     session: Session
+    mix_sample: tuple[str, ...] = ()
+    """Unlabelled texts from which to estimate the mix of classes in new ones."""
     syntheses: dict[Hashable, dict[Hashable, Synthesis]] = field(factory=dict)
     """The added rows of each training set so far, which later tasks on that set reuse."""
 
