@@ -6,6 +6,7 @@ from typing import Any
 from synthcore.api.prepare import make_plan
 from synthcore.api.startup import open_session
 from synthcore.contracts import Generator, no_progress, traits
+from synthcore.data.answers import Sources
 from synthcore.data.io.reading import Source
 from synthcore.recipe.assembly import RecipeSource
 from synthcore.recipe.defaults import Command
@@ -17,7 +18,7 @@ from synthcore.synthesis.steps import apply_steps, in_stage, prepare_sources
 
 
 def dry_run(
-    data: Source,
+    data: Sources,
     recipe: RecipeSource = None,
     *,
     job: Command = "run",

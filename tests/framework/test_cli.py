@@ -21,7 +21,7 @@ def small(make_rows, tmp_path):
 
 def test_run_writes_everything_and_its_recipe_repeats_it(cli, small):
     code, out, err = cli("run", small, "-o", "one", "--seed", "4", "--effort", "quick")
-    assert (code, "Synthetic data" in out, "Choosing arms" in err) == (0, True, True)
+    assert (code, "Synthetic data" in out, "Scoring on held-out rows" in err) == (0, True, True)
     assert cli("run", small, "-o", "two", "--recipe", "one/recipe.toml")[0] == 0
     for name in ("results.json", "report.html", "recipe.toml", "synthetic.csv", "rejected.csv"):
         assert Path("one", name).read_bytes() == Path("two", name).read_bytes()
@@ -46,9 +46,10 @@ def test_predict_keeps_every_row_in_order(cli, small):
     assert cli("predict", "run/model", "new.csv", "-o", "out.jsonl")[0] == 0
     out = pd.read_json("out.jsonl", lines=True)
     assert (out.Comment.tolist(), set(out.prediction)) == (texts, {"x"})
-    chances = out[["synthcore_p_a", "synthcore_p_b"]]
-    assert chances.sum(axis=1).tolist() == pytest.approx([1] * 6)
-    assert chances.idxmax(axis=1).str[-1].tolist() == out.synthcore_prediction.tolist()
+    assert out.filter(like="synthcore_").iloc[3].isna().all()
+    out, cut = out.drop(3), synthcore.load("run").thresholds["b"]
+    assert (out.synthcore_p_a + out.synthcore_p_b).tolist() == pytest.approx([1] * 5)
+    assert ((out.synthcore_p_b >= cut) == (out.synthcore_prediction == "b")).all()
     Path("lines.txt").write_text("Bad, really\nfine\nI liked it a lot\nnever again\n")
     cli("predict", "run", "lines.txt", "-o", "lines.csv")
     assert (
@@ -107,7 +108,7 @@ def test_ctrl_c_leaves_nothing_behind(example, tmp_path):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        assert "Choosing arms" in process.stderr.readline()
+        assert any("Trying" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()
     assert (process.returncode, list(tmp_path.iterdir())) == (130, [])
