@@ -56,7 +56,7 @@ def _encoders(effort: Effort, profile: Profile) -> Iterator[Proposal]:
 def _generators(effort: Effort, profile: Profile) -> Iterator[Proposal]:
     """Neural generators, where they could double the small classes in little time."""
     wanted = sum(min(size, max(profile.sizes) - size) for size in profile.sizes)
-    if 0 < wanted <= _AFFORDABLE_REWRITES:
+    if 0 < wanted <= _AFFORDABLE_REWRITES and min(profile.sizes) < _FEW_ROWS:
         yield Proposal("generator", "fill-mask", seconds=0.2 * wanted, quotas=("100%",))
         if effort == "max":
             yield Proposal("language-model", "local")
