@@ -50,7 +50,7 @@ def near_copy_clusters(texts: Sequence[str]) -> Ints:
     if not len(ids):
         return np.arange(len(texts))
     sets = _incidence(owners, ids, len(texts))
-    sizes, same = np.diff(sets.indptr), _same_words(sets)
+    sizes, same = np.diff(sets.indptr), _same_words(ids, owners, len(texts))
     rows_with = np.bincount(sets.indices)
     weights = np.where(numeric, _NUMBER_WEIGHT, np.log((len(texts) + 1) / rows_with))
     ids, owners = ids[~numeric[ids]], owners[~numeric[ids]]
@@ -102,11 +102,12 @@ def _word_ids(texts: Sequence[str]) -> tuple[Ints, Ints, Bools]:
     return np.asarray(ids), owners, np.array(numeric, dtype=bool)
 
 
-def _same_words(sets: Any) -> Ints:
-    """For each text, the first one with the same set of words. A text without words is alone."""
+def _same_words(ids: Ints, owners: Ints, count: int) -> Ints:
+    """For each text, the first with the same words in any order. A text without any is alone."""
     first: dict[bytes | int, int] = {}
-    bounds = sets.indptr.tolist()
-    own = (sets.indices[bounds[i] : bounds[i + 1]].tobytes() for i in range(sets.shape[0]))
+    ordered = ids[np.argsort(owners.astype(np.int64) << 32 | ids, kind="stable")]
+    bounds = np.searchsorted(owners, np.arange(count + 1)).tolist()
+    own = (ordered[bounds[i] : bounds[i + 1]].tobytes() for i in range(count))
     return np.array([first.setdefault(key or i, i) for i, key in enumerate(own)])
 
 

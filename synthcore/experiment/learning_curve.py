@@ -13,6 +13,7 @@ from synthcore.experiment.tuning import tune
 
 _SHARES = (0.25, 0.5)
 _FEWEST_ROWS = 40
+_REACH = 3
 _FLAT = 0.01
 """Below this exponent, the curve is too flat to price a gain in labels."""
 
@@ -31,11 +32,14 @@ class LearningCurve:
         return float((1 - score) * (1 - (1 + more / rows) ** -self.exponent))
 
     def labels_for(self, gain: float, rows: int, score: float) -> int | None:
-        """How many more labels would add as much as `gain`, or None if the curve cannot tell."""
+        """How many more labels would add as much as `gain`, or None if the curve cannot tell.
+
+        The curve is not trusted beyond `_REACH` times the rows, which is the most that is claimed.
+        """
         if gain <= 0 or self.exponent < _FLAT or gain >= 1 - score:
             return None
         labels = rows * ((1 - gain / (1 - score)) ** (-1 / self.exponent) - 1)
-        return int(float(f"{labels:.2g}")) if labels <= 10 * rows else None
+        return int(float(f"{min(labels, _REACH * rows):.2g}"))
 
 
 def learning_curve(

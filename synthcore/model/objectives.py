@@ -106,12 +106,12 @@ class Objective:
         def smoothed(step: float) -> float:
             sharp = softmax((logs + step * direction) / temperature, axis=1)
             hits = np.einsum("ij,ij->j", sharp, credit)
-            return float(self.of_counts(hits, true, rows.weights @ sharp)) - _PULL * step**2
+            return float(self.of_counts(hits, true, rows.weights @ sharp) - _PULL * step**2)
 
         # The score is smooth, so a coarse pass finds the stretch that a fine one then searches.
         rough = max(_STEPS[2::8], key=smoothed)
         step = max(_STEPS[np.abs(_STEPS - rough) < 0.11], key=smoothed)
-        return TunedRule(ClassRule(step * direction), smoothed(step) + _PULL * step**2)
+        return TunedRule(ClassRule(step * direction), smoothed(step) + _PULL * float(step) ** 2)
 
     def _tune_tags(self, rows: HeldOut, credit: Floats) -> TunedRule:
         logits = logit(np.clip(rows.probabilities, _FLOOR, 1 - _FLOOR))
