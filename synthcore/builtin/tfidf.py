@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import ClassVar
 
-from attrs import field, frozen
-from attrs.validators import ge, le
+from attrs import evolve, field, frozen
+from attrs.validators import ge, le, optional
 
 from synthcore.contracts import Context, FittedEncoder, Rows
+
+_USUAL_WORDS = (2, 1)
+"""Pairs of words carry tone, and drown the single words that give a topic away."""
 
 
 @frozen
@@ -20,8 +23,10 @@ class Tfidf:
     thread_safe: ClassVar[bool] = True
     learns_from_synthetic: ClassVar[bool] = True
 
-    words: int = field(
-        default=2, validator=[ge(1), le(4)], metadata={"help": "The longest run of words."}
+    words: int | None = field(
+        default=None,
+        validator=optional([ge(1), le(4)]),
+        metadata={"help": "The longest run of words. Unset, inner rows choose between 2 and 1."},
     )
     characters: int = field(
         default=4,
@@ -32,12 +37,15 @@ class Tfidf:
         default=True, metadata={"help": "Favour n-grams that lean toward a class."}
     )
 
+    def variants(self) -> list["Tfidf"]:
+        return [self] if self.words else [evolve(self, words=words) for words in _USUAL_WORDS]
+
     def fit(self, rows: Rows, context: Context) -> FittedEncoder:
         from synthcore.builtin.tfidf_model import TfidfModel
 
-        return TfidfModel.fit(self.words, self.characters, rows, self.use_labels)
+        return TfidfModel.fit(self.words or _USUAL_WORDS[0], self.characters, rows, self.use_labels)
 
     def load(self, folder: Path) -> FittedEncoder:
         from synthcore.builtin.tfidf_model import TfidfModel
 
-        return TfidfModel.load(self.words, self.characters, folder)
+        return TfidfModel.load(self.words or _USUAL_WORDS[0], self.characters, folder)

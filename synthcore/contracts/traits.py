@@ -6,7 +6,8 @@ It may also define these methods:
 - `downloads()`, on any kind: the names of the models that it would have to fetch.
 - `fit(rows, context)`, on a generator, scorer or filter: learn once per training set, and return
   a new object whose `generate`, `score` or `keep` is then called in each round.
-- `variants()`, on a classifier: a few versions of itself, among which inner rows choose.
+- `variants()`, on an encoder or a classifier: a few versions of itself, the usual one first, among
+  which inner rows choose.
 - `resolve(context)`, on a step: return the step with whatever it derives written out as options.
 - `usable(texts)`, on a step: one boolean per text; False leaves a row out of training.
 - `export(folder)`, on a fitted encoder or classifier: write a form that needs no torch and no

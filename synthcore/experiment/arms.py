@@ -56,7 +56,7 @@ class Arm:
     probe: bool = False
     """Whether it stands for its learner when learners are compared or blended."""
     variant: int | None = None
-    """If set, it only tries this one of its classifier's `variants`, and is never reported."""
+    """If set, it only tries this one of its learner's `variants`, and is never reported."""
     reweights: str | None = None
     """The arm whose added rows it has at another strength. It is tried only if that arm leads."""
 
@@ -172,7 +172,7 @@ def _learner_arms(
     arms = [evolve(arm, remedy=name) for arm, name in zip(arms, names, strict=True)]
     probe = min(arms, key=lambda arm: arm.action != "weights")
     arms[arms.index(probe)] = probe = evolve(probe, probe=True)
-    if len(variants := blank.learner.variants()) > 1:
+    if len(variants := blank.learner.variants) > 1:
         trials = range(len(variants))
         arms += [evolve(probe, remedy=f"{probe.remedy} #{i}", variant=i) for i in trials]
     return arms if recipe.evaluation.doses is False else [*arms, *_reweighted(arms)]

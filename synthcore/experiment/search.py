@@ -65,7 +65,7 @@ class _Search:
         self._probes = [arm for arm in self._arms.values() if arm.probe and arm.variant is None]
 
     def try_learners(self) -> None:
-        """Fit the arm that stands for each learner, and choose among its classifier's variants."""
+        """Fit the arm that stands for each learner, and choose among its variants."""
         for probe in self._probes:
             trials = [a for a in self._arms.values() if a.probe and a.learner is probe.learner]
             trials = trials[1:] if len(trials) > 1 and not self._split.heavy else trials[:1]

@@ -34,7 +34,7 @@ class InnerResults:
     admitted: list[str] = field(factory=list)
     """The arms that this fold's own inner rows gave a reason to try. Only they can be chosen."""
     variants: dict[str, int] = field(factory=dict)
-    """For each learner, which of its classifier's variants did best."""
+    """For each learner, which of its variants did best."""
     _ratios: "Floats | None" = None
     _tunings: dict[str, Tuning] = field(factory=dict)
 

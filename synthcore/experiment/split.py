@@ -82,7 +82,7 @@ class Split:
 
     @property
     def heavy(self) -> bool:
-        """Whether one fit is so much work that none should be spent on tuning a classifier."""
+        """Whether one fit is so much work that none should be spent on a learner's variants."""
         return len(self.data.rows) * len(self.target.names) > _INNER_WORK
 
     @property

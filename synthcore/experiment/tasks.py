@@ -47,7 +47,7 @@ class Task:
     repeat: int = 0
     """Above 0, the fits are repeated with another seed."""
     variants: Mapping[str, int] = field(factory=dict)
-    """For each learner, which of its classifier's variants to fit."""
+    """For each learner, which of its variants to fit."""
     share: float = 1.0
     """Of the training rows."""
     kept: Sequence[str] = ()
@@ -104,7 +104,7 @@ def perform(
     for names in sharing.values():
         arm = experiment.arms[names[0]]
         variant = task.variants.get(arm.learner.name, 0) if arm.variant is None else arm.variant
-        arm = evolve(arm, learner=arm.learner.variants()[variant])
+        arm = evolve(arm, learner=arm.learner.variants[variant])
         validate = traits(arm.learner.classifier).needs_validation
         if validate not in folds:
             folds[validate] = _Fold(experiment, task, validate)
@@ -150,7 +150,12 @@ class _Fold:
         found = {}
         for fold, texts in self._held_out.items():
             if (
-                key := (arm.learner.name, arm.teaches_encoder and arm.rows_key, fold)
+                key := (
+                    arm.learner.name,
+                    id(arm.learner.encoder),
+                    arm.teaches_encoder and arm.rows_key,
+                    fold,
+                )
             ) not in self._inputs:
                 prepared = self._trainer.prepare(texts, arm.learner)
                 self._inputs[key] = pipeline.inputs(prepared, self._session)

@@ -3,10 +3,10 @@
 import shutil
 import weakref
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from attrs import evolve, frozen
@@ -47,11 +47,14 @@ class Learner:
     def slow(self) -> bool:
         return any(tree_traits("component", one).slow for one in self.components)
 
+    @cached_property
     def variants(self) -> list["Learner"]:
-        """It with each version of its classifier that inner rows are to choose among."""
-        if self.slow or not hasattr(self.classifier, "variants"):
-            return [self]
-        return [evolve(self, classifier=own) for own in self.classifier.variants()]
+        """It with each version of its encoder and classifier that inner rows choose among."""
+        encoders, classifiers = (
+            part.variants() if hasattr(part, "variants") and not self.slow else [part]
+            for part in cast("tuple[Any, Any]", (self.encoder, self.classifier))
+        )
+        return [evolve(self, encoder=e, classifier=c) for e in encoders for c in classifiers]
 
 
 def encode(

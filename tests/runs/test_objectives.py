@@ -156,6 +156,11 @@ def test_offsets_carry_over_between_fits_whose_logits_shift_and_stretch(make_row
     assert unsteady.model.predict(test).p_b.mean() == pytest.approx(0.2, abs=0.06)
 
 
+def test_single_words_are_chosen_where_pairs_are_noise(make_rows):
+    rows = make_rows(dict.fromkeys("abcdef", 40), 0.25)
+    assert synthcore.run(rows, **PLAIN).model.pipeline.learner.encoder.words == 1
+
+
 def test_c_is_chosen_on_inner_rows_unless_it_is_set(make_rows):
     rows = make_rows({"a": 80, "b": 30})
     assert synthcore.run(rows, **PLAIN).model.pipeline.learner.classifier.c in (1, 4, 16)
