@@ -24,8 +24,8 @@ ROWS = 400
 class Noisy:
     """Replaces a share of a real row's words with words drawn from all classes alike."""
 
-    style = "word-edit"
     share: float
+    style: str = "word-edit"
 
     def generate(self, rows: Rows, quota: Mapping[str, int], context: Context) -> Iterator[Draft]:
         pool, rng = " ".join(rows.texts).split(), context.rng
@@ -65,10 +65,20 @@ def main() -> None:
             sample = frame.sample(ROWS, random_state=trial)
             rest = frame.drop(sample.index).sample(frac=1, random_state=trial)
             test = rest[: options.scored] if options.scored else None
-            noisy = [Noisy(0.1), Noisy(0.3), Noisy(0.6)]
+            # As rewrites, they cover every class, and are tried at several weights.
+            noisy = [Noisy(0.3, "rewrite")] if trial % 2 else [Noisy(0.1), Noisy(0.3), Noisy(0.6)]
+            quota = "2x" if trial % 2 and kind == "useless" else "balance"
             generators = noisy if kind == "useless" else [Insider(rest[options.scored :])]
             run = synthcore.run(
-                sample, test=test, effort="quick", generators=generators, scorers=[], seed=trial
+                sample,
+                test=test,
+                quota=quota,
+                filters=["exact-duplicate"],
+                evaluation={"curve": False},
+                effort="quick",
+                generators=generators,
+                scorers=[],
+                seed=trial,
             )
             verdicts[run.verdict] += 1
         print(f"{kind}: {dict(verdicts)}", flush=True)

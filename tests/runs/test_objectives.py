@@ -8,7 +8,8 @@ from sklearn import metrics
 
 import synthcore
 from synthcore.builtin.linear import Linear
-from synthcore.contracts import SynthcoreError
+from synthcore.builtin.tfidf import Tfidf
+from synthcore.contracts import Rows, SynthcoreError
 from synthcore.model.calibration import calibration_error, fit_calibration
 from synthcore.model.decision import ClassRule
 from synthcore.model.objectives import MACRO_F1, HeldOut, make_objective
@@ -156,9 +157,30 @@ def test_offsets_carry_over_between_fits_whose_logits_shift_and_stretch(make_row
     assert unsteady.model.predict(test).p_b.mean() == pytest.approx(0.2, abs=0.06)
 
 
-def test_single_words_are_chosen_where_pairs_are_noise(make_rows):
-    rows = make_rows(dict.fromkeys("abcdef", 40), 0.25)
-    assert synthcore.run(rows, **PLAIN).model.pipeline.learner.encoder.words == 1
+def test_inner_rows_choose_among_an_encoders_variants(make_rows):
+    @frozen
+    class Partial:
+        letters: int = 1
+        load = None
+
+        def variants(self):
+            return [Partial(1), Partial(60)]
+
+        def fit(self, rows, context):
+            return self
+
+        def encode(self, texts, context):
+            return (
+                Tfidf()
+                .fit(Rows(("",), ("",)), context)
+                .encode([t[: self.letters] for t in texts], context)
+            )
+
+    run = synthcore.run(make_rows({"a": 60, "b": 30}, 0.6), encoder=Partial, **PLAIN)
+    assert (run.model.pipeline.learner.encoder, run.arms.macro_f1.max() > 0.9) == (
+        Partial(60),
+        True,
+    )
 
 
 def test_c_is_chosen_on_inner_rows_unless_it_is_set(make_rows):
