@@ -94,7 +94,10 @@ def efficiency(data: Path, options: argparse.Namespace) -> None:
     for name in options.sets or SETS:
         rows, test = read(data, name, "train"), read(data, name, "test")
         for draw in range(options.draws):
-            for way, score in _ways(rows, test, draw, options).items():
+            if options.held_out:
+                test = rows.sample(frac=0.25, random_state=draw)
+            pool = rows.drop(test.index).reset_index(drop=True) if options.held_out else rows
+            for way, score in _ways(pool, test, draw, options).items():
                 scores[way, name].append(score)
             print(f"{name}, draw {draw}: done", flush=True)
     table = pd.Series({key: np.mean(own) for key, own in scores.items()}).unstack(sort=False)
@@ -274,6 +277,7 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--small-text", action="store_true", help="measure its strategies too")
     parser.add_argument("--run", action="store_true", help="also score the model that run saves")
+    parser.add_argument("--held-out", action="store_true", help="score on training rows set aside")
     parser.add_argument("--encoder", help="for teacher, in place of the default search")
     options = parser.parse_args()
     parts[options.part](options.data, options)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from logging import getLogger
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -79,7 +80,8 @@ def suggest(
     if job.reviewing:
         raise DataError(
             "The pool holds synthetic rows. To search with them, pass them as --synthetic, beside "
-            "a pool of real texts. To check them one by one, use `synthcore label`."
+            "a pool of real texts. To check them one by one, use `synthcore label`. If they "
+            "are all real, add --set data.origin= (with no value)."
         )
     fitted = job.loop.fit(job.examples, job.classes)
     doubts = [one for one in fitted.doubts() if one.text not in job.rechecked]
@@ -214,7 +216,16 @@ def open_labelling(
     given = classes if isinstance(classes, Mapping) else dict.fromkeys(classes or (), "")
     queries = [one for file in as_list(synthetic) for one in _queries(file, dataset, options)]
     names, descriptions = _classes(dataset, queries, options.descriptions | dict(given), options)
-    examples = (*_examples(dataset), *queries)
+    # A misspelt answer would pass for a very rare class, and take most of the next round.
+    named = set(map(label_key, [*options.descriptions, *given]))
+    slips = {
+        a: b for a, b in (dataset.typos if dataset else {}).items() if label_key(a) not in named
+    }
+    names = tuple(name for name in names if name not in slips)
+    examples = tuple(
+        evolve(one, labels=tuple(slips.get(name, name) for name in one.labels))
+        for one in (*_examples(dataset), *queries)
+    )
     known = {name for one in examples for name in one.labels}
     unknown = [name for name in names if name in descriptions or name not in known]
     examples += tuple(describe_classes(unknown, descriptions))
@@ -222,6 +233,10 @@ def open_labelling(
         names += ("other",) if label_key(names[0]) != "other" else ("not other",)
     real = [one.text for one in examples if not one.hint]
     texts, notes = distinct_texts(sheet.texts), [*(dataset.notes if dataset else ()), *table.notes]
+    notes += [
+        f"Took {slip!r} for a misspelling of {usual!r}. Correct it, or keep it with --class."
+        for slip, usual in slips.items()
+    ]
     if len(texts) > (most := sample or POOL_SAMPLE):
         notes.append(f"Considered {most:,} of the pool's {len(texts):,} texts. See --sample.")
         texts = stable_sample(texts, most, stated.recipe.seed)
@@ -231,7 +246,8 @@ def open_labelling(
     planned = stated.complete(
         profile_texts(list(dict.fromkeys([*texts, *real])), sizes, len(texts), tagged)
     )
-    notes += [f"To be downloaded, once: {name}." for name in downloads(planned)]
+    if missing := downloads(planned):
+        getLogger("synthcore").warning("To be downloaded, once: %s.", ", ".join(missing))
     context = Session(planned.seed, Context().llm, progress, descriptions).context("suggest")
     loop = Loop(
         tuple(texts),

@@ -104,6 +104,18 @@ def test_a_wrong_label_is_offered_once_and_its_correction_stays_fair(make_rows, 
     assert truth.text[wrong] not in [one["text"] for one in insisted]
 
 
+def test_a_misspelt_answer_is_not_hunted_as_a_rare_class(seeds, pool):
+    data = seeds.replace({"label": {"a": "billing"}})
+    data.loc[data.index[data.label == "billing"][0], "label"] = "biling"
+    facts = suggest(data, pool, n=10).attrs["synthcore"]
+    assert {name: own["labelled"] for name, own in facts["classes"].items()} == {
+        "b": 6,
+        "billing": 30,
+    }
+    assert "misspelling" in facts["notes"][0]
+    assert "biling" in suggest(data, pool, n=10, classes=["biling"]).attrs["synthcore"]["classes"]
+
+
 def test_the_pools_own_columns_are_not_taken_for_answers(seeds, pool, truth):
     rows = suggest(seeds, pool.assign(label="old", reason="phone"), n=20, random_share=0.5)
     assert (set(rows.pool_label), set(rows.reason)) == ({"old"}, {"phone"})
