@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from networks import NETWORKS, write_stand_in
 from samples import read_splits
+from synthetic_rows import read
 
 import synthcore
 
@@ -28,7 +29,12 @@ OPPOSITES = (
 )  # fmt: skip
 MOST_WORDS = 30
 # One fit on two thirds of the training rows tunes the offsets, and one on all of them is scored.
-EVALUATION = {"evaluation.folds": 3, "evaluation.inner_folds": 1, "evaluation.seeds": 1}
+EVALUATION = {
+    "evaluation.folds": 3,
+    "evaluation.inner_folds": 1,
+    "evaluation.seeds": 1,
+    "evaluation.curve": False,
+}
 
 
 class Trial(NamedTuple):
@@ -36,6 +42,7 @@ class Trial(NamedTuple):
     train: pd.DataFrame
     test: pd.DataFrame
     settings: dict[str, Any]
+    synthetic: pd.DataFrame | None = None
 
 
 def read_airline(data: Path) -> pd.DataFrame:
@@ -62,10 +69,15 @@ def sentence_by_sentence(data: Path, scale: float, scratch: Path) -> Iterator[Tr
     train = pd.concat(by_class[name].head(size * n) for name, n in shares.items())
     test = pd.concat(by_class[name].tail((150 - size) * n) for name, n in shares.items())
     vectors = write_stand_in(scratch / "stand-in.txt")
-    settings = {"llm": CHAT_MODEL, "glove.vectors": vectors}
+    settings = {"glove.vectors": vectors}
     for network in NETWORKS:
         settings |= {f"{network}.vectors": vectors, f"{network}.patience": 2}
-    yield Trial("coursera", train, test, settings)
+    yield Trial("coursera", train, test, settings | {"llm": CHAT_MODEL})
+    # These rewrites are GPT-3.5's, a model of the study's own class.
+    seeds, test, rows = (read(data, "navigation", part) for part in ("train", "test", "synthetic"))
+    yield Trial(
+        "navigation", seeds, sample(test, 2000 * scale), settings | {"arms.fine-tuned": "off"}, rows
+    )
 
 
 def annotate_lora(data: Path, scale: float, scratch: Path) -> Iterator[Trial]:
@@ -162,13 +174,20 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="a folder that holds splits/")
     parser.add_argument("--scale", type=float, default=1, help="multiplies each sample's size")
     parser.add_argument("--output", type=Path, help="a folder for each run's results and rows")
+    parser.add_argument("--only", help="the one data set to run")
     arguments = parser.parse_args()
 
     with TemporaryDirectory() as scratch:
         for trial in STUDIES[arguments.study](arguments.data, arguments.scale, Path(scratch)):
+            if arguments.only not in (None, trial.name):
+                continue
             started = time.process_time()
             run = synthcore.run(
-                trial.train, arguments.study, test=trial.test, settings=EVALUATION | trial.settings
+                trial.train,
+                arguments.study,
+                test=trial.test,
+                synthetic=trial.synthetic,
+                settings=EVALUATION | trial.settings,
             )
             if folder := arguments.output:
                 folder.mkdir(parents=True, exist_ok=True)

@@ -21,7 +21,7 @@ from synthcore.contracts import (
 from synthcore.vectors import balancing_weights, membership
 
 _FLOOR = 1e-12
-_MOST_TAG_WEIGHT = 100.0
+_MOST_TAG_WEIGHT = 1_000.0
 
 
 @frozen
