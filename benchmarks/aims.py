@@ -1,4 +1,4 @@
-"""Whether aiming the quota, or a lighter dose, makes word edits useful to `tfidf` and `linear`.
+"""Whether aiming the quota makes word edits useful to `tfidf` and `linear`.
 
 No test file is read: each sample is scored on other rows of its training file.
 """
@@ -27,7 +27,7 @@ def gains(train: pd.DataFrame, scored: pd.DataFrame, seed: int) -> dict[str, flo
             generator="eda",
             scorers=[],
             quota={"aim": aim},
-            evaluation={"folds": 3, "seeds": 1, "doses": aim == "even"},
+            evaluation={"folds": 3, "seeds": 1, "curve": False},
         ).arms["macro_f1"]
         leads = scores.filter(like="eda") - scores["weights"]
         found |= {f"{aim}: {name}": lead for name, lead in leads.items()}

@@ -1,4 +1,4 @@
-"""The CPU time of `linear`'s solver beside scikit-learn's, for the same loss on the same vectors."""
+"""The CPU time of `linear` beside that of scikit-learn, for the same loss and vectors."""
 
 import argparse
 import time
