@@ -19,6 +19,7 @@ from synthcore.data.columns import (
 from synthcore.data.dataset import Dataset, SyntheticRow
 from synthcore.data.io.reading import Source, read_table
 from synthcore.data.io.tables import Table
+from synthcore.data.label_columns import read_targets
 from synthcore.data.lineage import (
     CONFIRMED,
     PREFIX,
@@ -33,7 +34,6 @@ from synthcore.data.lineage import (
 )
 from synthcore.data.loading import label_table, load_dataset, read_texts
 from synthcore.data.tags import JOINER, NO_TAG
-from synthcore.data.targets import read_targets
 from synthcore.recipe.settings import Data
 from synthcore.text import exact_key
 

@@ -20,6 +20,7 @@ from synthcore.data.columns import (
 from synthcore.data.dataset import Dataset, SyntheticRow, take_rows
 from synthcore.data.io.reading import Source, read_table
 from synthcore.data.io.tables import Table
+from synthcore.data.label_columns import Targets, read_targets
 from synthcore.data.labels import label_key
 from synthcore.data.limits import MAX_CLASSES, MAX_TEXT_CHARACTERS
 from synthcore.data.lineage import (
@@ -33,7 +34,6 @@ from synthcore.data.lineage import (
     is_model_labelled,
 )
 from synthcore.data.parents import ParentClaims, find_parents
-from synthcore.data.targets import Targets, read_targets
 from synthcore.data.times import read_times
 from synthcore.recipe.settings import Data
 

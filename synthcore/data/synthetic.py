@@ -20,6 +20,7 @@ from synthcore.data.dataset import Dataset, SyntheticRow
 from synthcore.data.give_aways import GiveAway, remove_give_aways
 from synthcore.data.io.reading import Source, read_table
 from synthcore.data.io.tables import Table
+from synthcore.data.label_columns import read_targets
 from synthcore.data.labels import label_key
 from synthcore.data.lineage import (
     CONFIRMED,
@@ -33,7 +34,6 @@ from synthcore.data.lineage import (
 from synthcore.data.loading import read_texts
 from synthcore.data.parents import ParentClaims, find_parents
 from synthcore.data.tags import split_tags
-from synthcore.data.targets import read_targets
 from synthcore.recipe.settings import Data
 from synthcore.text import exact_key
 
