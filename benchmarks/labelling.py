@@ -161,7 +161,9 @@ def _small_text(
 def rare(data: Path, options: argparse.Namespace) -> None:
     for name in options.sets or ["airline"]:
         rows = read(data, name, "train")
-        encoder = synthcore.open_labelling(None, rows[["text"]]).loop.encoder
+        encoder = synthcore.open_labelling(
+            None, rows[["text"]], encoder=options.encoder
+        ).loop.encoder
         for label in sorted(set(rows.label)):
             found = []
             for draw in range(options.draws):
@@ -278,7 +280,7 @@ def main() -> None:
     parser.add_argument("--small-text", action="store_true", help="measure its strategies too")
     parser.add_argument("--run", action="store_true", help="also score the model that run saves")
     parser.add_argument("--held-out", action="store_true", help="score on training rows set aside")
-    parser.add_argument("--encoder", help="for teacher, in place of the default search")
+    parser.add_argument("--encoder", help="for rare and teacher, in place of the default")
     options = parser.parse_args()
     parts[options.part](options.data, options)
 
