@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score
 
 import synthcore
 from synthcore.builtin.linear import Linear
-from synthcore.contracts import Completion, DataError, Draft, pick_parents
+from synthcore.contracts import Completion, DataError, Draft, RecipeError, pick_parents
 
 QUICK = {"effort": "quick", "evaluation": {"folds": 3}, "scorers": []}
 
@@ -175,3 +175,16 @@ def test_a_slow_learner_that_is_named_gets_one_arm(rows):
         slow = True
 
     assert list(synthcore.run(rows, classifier=Slow, effort="quick").arms.index) == ["weights"]
+
+
+def test_an_arm_can_take_a_files_rows_in_place_of_its_generators(rows, make_rows):
+    strict = [{"name": "parent-overlap", "cut_off": 0.2}]
+    arms = [
+        {"name": name, "generator": "paraphrase", "synthetic": True, "filters": filters}
+        for name, filters in {"loose": [], "strict": strict}.items()
+    ]
+    run = synthcore.run(rows, synthetic=rewrites(rows, make_rows, 1), arms=arms, **QUICK)
+    kept = run.synthetic[run.synthetic.rejected_by == ""].arm.str.partition(",")[0].value_counts()
+    assert kept["loose"] > 80 > 10 > kept.get("strict", 0)
+    with pytest.raises(RecipeError, match="--llm"):
+        synthcore.run(rows, arms=arms, **QUICK)
