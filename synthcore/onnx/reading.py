@@ -84,7 +84,7 @@ class Reading:
             row: Floats = rows[0]
             if len(rows) > 1:
                 row = np.average(rows, 0, [len(piece) for piece in pieces[i]]).astype(row.dtype)
-            return row / max(np.linalg.norm(row), 1e-12) if self.normalize else row
+            return row / max(float(np.linalg.norm(row)), 1e-12) if self.normalize else row
 
         for batch, rows in runner.run(prompts, limit):
             whole = []

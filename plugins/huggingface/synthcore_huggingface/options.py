@@ -6,10 +6,16 @@ from typing import Any, ClassVar, Literal, get_args
 from attrs import evolve, field, frozen
 from attrs.validators import ge, gt, in_, le, matches_re, min_len
 
+from synthcore.contracts import Profile
 from synthcore.neural import Precision, to_download
 from synthcore.onnx.reading import Reading, Readout
 from synthcore_huggingface.checkpoints import Checkpoint, locate
 from synthcore_huggingface.frozen import FrozenModel, settle_runtime
+
+_BASE_SECONDS = 2.2e-4
+"""For each character that a base-sized encoder reads in int8."""
+_SIZES = {"small": 0.33, "minilm": 0.33, "distil": 0.5, "large": 3.5}
+_PRECISIONS = {"bf16": 1.7, "fp32": 5.0}
 
 
 def model_option(default: str, kind: str) -> Any:
@@ -81,6 +87,12 @@ class FrozenOptions(_Options):
         metadata={"help": "auto takes int8 on a CPU if the model allows, and else bf16 or fp32."},
     )
     max_pieces: int = pieces_option()
+
+    def cost(self, profile: Profile) -> float:
+        """Rough CPU seconds for one pass over the rows. The model's size is taken from its name."""
+        name = Path(self.model).name.casefold()
+        size = next((size for word, size in _SIZES.items() if word in name), 1.0)
+        return _BASE_SECONDS * size * _PRECISIONS.get(self.precision, 1.0) * profile.characters
 
     def describe(self, checkpoint: Checkpoint) -> tuple[Readout, Reading]:
         """What to compute from the model, and how it reads a text."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from attrs import evolve, field, frozen
 from attrs.validators import min_len
 
-from synthcore.contracts import Context, FittedEncoder, RecipeError, Rows
+from synthcore.contracts import Context, FittedEncoder, Profile, RecipeError, Rows
 from synthcore.onnx.reading import Reading, Readout
 from synthcore.standardising import Standardised
 from synthcore_huggingface.checkpoints import Checkpoint
@@ -17,6 +17,8 @@ from synthcore_huggingface.options import FrozenOptions, count_option, model_opt
 
 LONGEST_QUESTION = 600
 """Characters: about half of what the model reads at once."""
+_WITH_DECODER = 1.25
+"""Its cost beside that of an encoder alone."""
 
 
 @frozen(kw_only=True)
@@ -54,6 +56,17 @@ class Question(FrozenOptions):
 
     def load(self, folder: Path) -> FittedEncoder:
         return Standardised.load(self.saved_model(folder)[0], folder)
+
+    def length(self, profile: Profile) -> int:
+        """The most characters that the question has, for data like this."""
+        return len(self.ask) + (profile.label_characters + 2 * len(profile.sizes)) * self.ask.count(
+            "{}"
+        )
+
+    def cost(self, profile: Profile) -> float:
+        """Rough CPU seconds for one pass over the rows, each followed by the question."""
+        characters = profile.characters + profile.rows * self.length(profile)
+        return _WITH_DECODER * super().cost(evolve(profile, characters=characters))
 
     def describe(self, checkpoint: Checkpoint) -> tuple[Readout, Reading]:
         reading = Reading(max_tokens=self.max_tokens, max_pieces=self.max_pieces)

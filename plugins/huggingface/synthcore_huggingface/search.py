@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 
 from synthcore.contracts import Advice, Effort, Profile, Proposal
+from synthcore_huggingface.encoders import Layers, Sentence
 from synthcore_huggingface.question import LONGEST_QUESTION, Question
 
 _SMALL = "intfloat/e5-small-v2"
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-_BASE_SECONDS, _SMALL_SECONDS = 2.2e-4, 0.7e-4
-"""For each character that a base-sized or a small encoder reads."""
 _MUCH_TEXT = 1_000_000
 """Characters. Beyond this a base-sized encoder would take over a few minutes on a laptop."""
 _FEW_ROWS = 100
 """In a class. Below this, what a model knows of the classes' names adds the most."""
-_QUESTION_SECONDS, _AFFORDABLE_QUESTIONS = 2.7e-4, 240
-"""For each character, and the most in all under `standard`."""
+_AFFORDABLE_QUESTIONS = 240
+"""CPU seconds, under `standard`."""
 _AFFORDABLE_TUNING = 6_000
 """Rows times classes."""
 _AFFORDABLE_REWRITES = 300
@@ -23,34 +22,27 @@ _AFFORDABLE_REWRITES = 300
 
 def proposals(effort: Effort, profile: Profile) -> Iterator[Proposal | Advice]:
     """Pretrained encoders, and on few English rows, local generators."""
-    yield Proposal("encoder", "sentence", seconds=_SMALL_SECONDS * profile.characters, role="dense")
+    yield Proposal("encoder", "sentence", seconds=Sentence().cost(profile), role="dense")
     if effort == "quick":
         yield Advice("Pretrained encoders often do better: pass --effort standard.", rank=10)
-    elif profile.english:
-        yield from _encoders(effort, profile)
-        yield from _generators(effort, profile)
-    else:
-        options = {"prefix": "", "model": _MULTILINGUAL}
-        yield Proposal("encoder", "layers", options, seconds=_SMALL_SECONDS * profile.characters)
-
-
-def _encoders(effort: Effort, profile: Profile) -> Iterator[Proposal]:
-    base, small = _BASE_SECONDS * profile.characters, _SMALL_SECONDS * profile.characters
-    if effort == "standard" and profile.characters > _MUCH_TEXT:
-        yield Proposal("encoder", "layers", {"model": _SMALL}, seconds=small)
-    else:
-        yield Proposal("encoder", "layers", seconds=base)
-    if profile.tagged:
         return
-    few_rows, classes = min(profile.sizes) < _FEW_ROWS, len(profile.sizes)
-    # Each text is followed by the question, in which ", " or " or " joins the classes.
-    question = len(Question().ask) + profile.label_characters + 2 * classes
-    seconds = _QUESTION_SECONDS * (profile.characters + profile.rows * question)
+    usual, small = (Layers().model, _SMALL) if profile.english else (_MULTILINGUAL, _MULTILINGUAL)
+    model = small if effort == "standard" and profile.characters > _MUCH_TEXT else usual
+    yield Proposal("encoder", "layers", {"model": model}, seconds=Layers(model=model).cost(profile))
+    if profile.english:
+        yield from () if profile.tagged else _label_readers(effort, profile)
+        yield from _generators(effort, profile)
+
+
+def _label_readers(effort: Effort, profile: Profile) -> Iterator[Proposal]:
+    """The encoders that use each row's class, or the classes' names."""
+    few_rows, question = min(profile.sizes) < _FEW_ROWS, Question()
+    seconds = question.cost(profile)
     worth_it = effort == "max" or (few_rows and seconds <= _AFFORDABLE_QUESTIONS)
-    if profile.label_characters and question <= LONGEST_QUESTION and worth_it:
+    if profile.label_characters and question.length(profile) <= LONGEST_QUESTION and worth_it:
         yield Proposal("encoder", "question", seconds=seconds)
-    if effort == "max" and few_rows and profile.rows * classes <= _AFFORDABLE_TUNING:
-        yield Proposal("encoder", "contrastive", seconds=60 + base)
+    if effort == "max" and few_rows and profile.rows * len(profile.sizes) <= _AFFORDABLE_TUNING:
+        yield Proposal("encoder", "contrastive", seconds=60 + Layers().cost(profile))
 
 
 def _generators(effort: Effort, profile: Profile) -> Iterator[Proposal]:
