@@ -21,7 +21,7 @@ class Linear:
 
     c: float | None = field(
         default=None,
-        validator=optional([gt(0), le(1e6)]),
+        validator=[optional(gt(0.0)), optional(le(1e6))],
         metadata={
             "help": "The inverse of the L2 penalty: larger fits the rows more closely. "
             "Unset, inner rows choose among 4, 16 and 1."

@@ -6,7 +6,7 @@ import numpy as np
 from attrs import define, field, frozen
 
 from synthcore.contracts import Floats, SynthcoreError
-from synthcore.experiment.arms import ADDED_KINDS, BLEND, Arm
+from synthcore.experiment.arms import ADDED_KINDS, BLEND, Arm, Kind
 from synthcore.experiment.scores import Predictions, ScoredRows
 from synthcore.experiment.tasks import Experiment, Fit
 from synthcore.experiment.tuning import Tuning, tune
@@ -167,7 +167,7 @@ def simplest_best(scores: Mapping[str, float]) -> str:
     return next(name for name, own in scores.items() if own >= max(scores.values()) - _TIE)
 
 
-def _margin(inner: InnerResults, name: str, noise: Mapping[str, float]) -> float:
+def _margin(inner: InnerResults, name: str, noise: Mapping[Kind, float]) -> float:
     arm, fitted = inner.arm(name), inner.fitted()
     if not arm.tuned:
         # A tuned rule can do whatever the classifier's own does, and never ignores a rare class.

@@ -147,7 +147,7 @@ class _Fold:
     def fit(self, arm: Arm, keep: bool) -> Fit:
         started, reported = monotonic(), self._reported and arm.kind != "plain"
         pipeline, log = self._trainer.fit(arm, sampled=reported)
-        found = {}
+        found: dict[int, Floats] = {}
         for fold, texts in self._held_out.items():
             if (
                 key := (

@@ -126,7 +126,8 @@ class Trainer:
         real = self._undersampled() if arm.action == "undersample" else range(len(self._rows))
         labels = [*(self._rows.labels[i] for i in real), *added.labels]
         encoder, inputs, columns = self._inputs(arm, real, added)
-        novel, funnel = sum(exact_key(text) not in self._real_keys for text in added.texts), {}
+        novel = sum(exact_key(text) not in self._real_keys for text in added.texts)
+        funnel: dict[str, dict[str, Any]] = {}
         if arm.action == "augment":
             inputs, made, funnel = self._augmented(arm, inputs, records)
             novel, labels = len(made), labels + made
@@ -235,7 +236,7 @@ class Trainer:
         families = list(zip(added.parents, added.labels, strict=True))
         sizes, real = Counter(families), Counter(self._rows.labels)
         shares = [(max(real[own[1]], 1) if own[0] is None else 1) / sizes[own] for own in families]
-        return np.minimum(arm.strength * np.array(shares), 1.0)
+        return np.array([min(arm.strength * share, 1.0) for share in shares])
 
     def _undersampled(self) -> list[int]:
         by_class = [self._rows.positions(label) for label in self.target.names]

@@ -102,7 +102,7 @@ def tune(
 def _evidence(split: Split, rows: Ints) -> Floats:
     groups = [split.groups[i] for i in rows]
     sizes = Counter(groups)
-    return 1 / np.array([sizes[group] for group in groups])
+    return np.array([1 / sizes[group] for group in groups])
 
 
 def _untuned_decisions(split: Split, name: str, fits: Mapping[int, Mapping[str, Fit]]) -> Bools:

@@ -90,7 +90,7 @@ class Pipeline:
     @classmethod
     def load(cls, learner: Learner, columns: "Ints | None", target: Target, folder: Path) -> Self:
         """Read what `save` wrote."""
-        fitted = {}
+        fitted: dict[str, Any] = {}
         for kind, options in _parts(learner).items():
             with blaming(kind, options):
                 loader = target.adapted(options) if kind == "classifier" else options

@@ -289,7 +289,9 @@ def _protocol(comparison: Comparison, experiment: Experiment, test: Dataset | No
         inner_folds=len(next(iter(split.inner.values()))),
         scored_rows=len(comparison.positions),
         seeds=max((len(own.decisions) for own in comparison.finalists.values()), default=1),
-        unscored_classes=list(compress(split.target.names, ~comparison.scored.truth.any(axis=0))),
+        unscored_classes=list(
+            compress(split.target.names, comparison.scored.truth.sum(axis=0) == 0)
+        ),
         unknown_classes=list(split.classes[len(split.target.names) :]),
         chosen_rows=int((~split.fair).sum()),
         unlabelled_mix=mix,
