@@ -8,6 +8,7 @@ from synthcore_huggingface.question import LONGEST_QUESTION, Question
 
 _SMALL = "intfloat/e5-small-v2"
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_XLM_R = "FacebookAI/xlm-roberta-base"
 
 _MUCH_TEXT = 1_000_000
 """Characters. Beyond this a base-sized encoder would take over a few minutes on a laptop."""
@@ -26,12 +27,19 @@ def proposals(effort: Effort, profile: Profile) -> Iterator[Proposal | Advice]:
     if effort == "quick":
         yield Advice("Pretrained encoders often do better: pass --effort standard.", rank=10)
         return
-    usual, small = (Layers().model, _SMALL) if profile.english else (_MULTILINGUAL, _MULTILINGUAL)
-    model = small if effort == "standard" and profile.characters > _MUCH_TEXT else usual
+    model = _layers_model(effort, profile)
     yield Proposal("encoder", "layers", {"model": model}, seconds=Layers(model=model).cost(profile))
     if profile.english:
         yield from () if profile.tagged else _label_readers(effort, profile)
         yield from _generators(effort, profile)
+
+
+def _layers_model(effort: Effort, profile: Profile) -> str:
+    if profile.english:
+        small = effort == "standard" and profile.characters > _MUCH_TEXT
+        return _SMALL if small else Layers().model
+    # XLM-RoBERTa costs nearly three times as much, leads by little, and trails on few rows.
+    return _XLM_R if effort == "max" and min(profile.sizes) >= _FEW_ROWS else _MULTILINGUAL
 
 
 def _label_readers(effort: Effort, profile: Profile) -> Iterator[Proposal]:

@@ -1,0 +1,32 @@
+import pandas as pd
+import pytest
+from synthcore_huggingface.search import proposals
+
+from synthcore.api.prepare import make_plan
+from synthcore.contracts import Profile
+
+
+def encoders(effort, **facts):
+    offers = proposals(effort, Profile(**{"sizes": (200, 20), "label_characters": 20} | facts))
+    return [one.name for one in offers if one.role == "trial" and one.kind == "encoder"]
+
+
+@pytest.mark.parametrize(
+    "facts", [{"tagged": True}, {"english": False}, {"label_characters": 900}], ids=str
+)
+def test_the_question_is_not_proposed_where_it_would_fail_or_mean_nothing(facts):
+    assert "question" in encoders("max")
+    assert "question" not in encoders("max", **facts)
+
+
+def test_classes_that_are_codes_are_asked_about_only_if_described():
+    table = pd.DataFrame(
+        {"text": [f"the trip was fine {i}" for i in range(20)], "label": [0, 1] * 10}
+    )
+
+    def asks(recipe):
+        plan = make_plan("run", table, recipe, {}, None, dry_run=True)
+        return "Question" in [type(one).__name__ for one in plan.recipe.encoders]
+
+    assert not asks(None)
+    assert asks({"data": {"descriptions": {"0": "praise", "1": "a complaint"}}})
