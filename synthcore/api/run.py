@@ -172,7 +172,10 @@ def run(
             next_step=next_step(resolved.effort, plan.profile),
         )
     evidence = _evidence(comparison, experiment)
-    frames = list({frame["arm"].get(0): frame for frame in evidence.generated.values()}.values())
+    # Learners share a remedy's rows. The saved model's come last, and so replace a fold's.
+    saved = comparison.tunings[comparison.best].powers
+    names = sorted(evidence.generated, key=lambda name: name in saved)
+    frames = [*{comparison.arms[n].remedy: evidence.generated[n] for n in names}.values()]
     frames = frames or [drafts_frame([], "").assign(parent_text=None)]
     added = pd.concat(frames, ignore_index=True).rename_axis("id")
     return Run(results, _model(comparison, experiment, results), resolved, added, evidence)

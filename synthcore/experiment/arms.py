@@ -89,6 +89,11 @@ class Arm:
         return self.action == "supplied" and self.kind != "plain"
 
     @property
+    def model_labelled(self) -> bool:
+        """Whether it adds the rows that the main file marks as labelled by a model."""
+        return self.kind == "mined" and self.action == "supplied"
+
+    @property
     def teaches_encoder(self) -> bool:
         """Whether its encoder is fitted on its added rows too."""
         learns = traits(self.learner.encoder).learns_from_synthetic

@@ -1,6 +1,6 @@
 """Selecting on inner rows, then scoring on outer rows, then fitting the model to keep."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from statistics import fmean, mode
 
@@ -14,7 +14,7 @@ from synthcore.experiment.runner import Runner
 from synthcore.experiment.scores import Predictions, ScoredRows
 from synthcore.experiment.search import search
 from synthcore.experiment.selection import InnerResults, select, simplest_best
-from synthcore.experiment.tasks import Experiment, Fit, Task
+from synthcore.experiment.tasks import Experiment, Fit, Task, fits_in
 from synthcore.experiment.tuning import Tuning, tune
 
 
@@ -84,7 +84,8 @@ def compare(experiment: Experiment, runner: Runner) -> Comparison:
     if split.method == "kfold":
         # Every row is a training row of the saved model, and each has one out-of-fold prediction.
         tuned = tunings[best].rule is not None
-        tunings[best] = tune(split, kept, held_out, ratios=ratios, tuned=tuned)
+        alike = outer.refitted(kept, tasks[-1].variants)
+        tunings[best] = tune(split, kept, alike, ratios=ratios, tuned=tuned)
     return Comparison(
         positions=positions,
         scored=scored,
@@ -114,7 +115,7 @@ def _with_model_labelled(best: str, inner: InnerResults) -> str:
     for name in inner.fitted() if arm.kind == "plain" else ():
         other = inner.arm(name)
         alike = name in inner.blends if best in inner.blends else other.learner is arm.learner
-        if other.kind == "mined" and other.source and alike:
+        if other.model_labelled and alike:
             return name
     return best
 
@@ -150,8 +151,23 @@ class _OuterFits:
 
     def run(self, description: str, tasks: list[Task]) -> None:
         for task, result in zip(tasks, self._runner.run(description, tasks), strict=True):
-            fits = {name: fit for name, fit in result.items() if isinstance(fit, Fit)}
-            self.fits[task.predicted, task.repeat] = fits
+            self.fits[task.predicted, task.repeat] = fits_in(result)
+
+    def refitted(
+        self, names: Sequence[str], variants: Mapping[str, int]
+    ) -> dict[int, dict[str, Fit]]:
+        """These arms' fits by outer fold, all with the variants that the saved model has."""
+        arms = next(iter(self._inner.values())).experiment.arms
+        learners = [arms[name].learner.name for name in names]
+        tasks = [
+            Task(names, frozenset([fold]), (fold,), variants=variants)
+            for fold, own in self._inner.items()
+            if any(own.variants[learner] != variants[learner] for learner in learners)
+        ]
+        fits = {fold: self.fits[(fold,), 0] for fold in self._inner}
+        for task, result in zip(tasks, self._runner.run("Calibrating", tasks), strict=True):
+            fits[task.predicted[0]] = fits_in(result)
+        return fits
 
     def predictions(self, names: Sequence[str], repeat: int = 0, tuned: bool = True) -> Predictions:
         """The predictions of one arm for each fold."""

@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 
 from synthcore.experiment.runner import Runner
 from synthcore.experiment.selection import InnerResults
-from synthcore.experiment.tasks import Fit, Task
+from synthcore.experiment.tasks import Fit, Task, fits_in
 from synthcore.experiment.tuning import tune
 
 _SHARES = (0.25, 0.5)
@@ -66,13 +66,16 @@ def learning_curve(
         return None
     name = max(cheap, key=lambda own: fmean(one.merit(own) for one in inner.values()))
     tasks = [
-        Task([name], frozenset([fold]), (fold,), variants=own.variants, share=share)
+        Task(
+            [name], frozenset([fold]), (fold,), variants=own.variants, share=share, optional=[name]
+        )
         for share in _SHARES
         for fold, own in inner.items()
     ]
     by_share = {1.0: dict(fits)}
     for task, result in zip(tasks, runner.run("Drawing the learning curve", tasks), strict=True):
-        done = {own: fit for own, fit in result.items() if isinstance(fit, Fit)}
+        if not (done := fits_in(result)):
+            return None
         by_share.setdefault(task.share, {})[task.predicted[0]] = done
     objective = (
         evolve(split.objective, recall_only=False, precision=None)

@@ -82,8 +82,10 @@ def class_ratios(
     can be solved for however poor the classifier. A poor one only makes them noisy.
     """
     by_class = [held_out[labels == code] for code in range(held_out.shape[1])]
-    if min(map(len, by_class)) < 2:
+    known = np.array([len(own) >= 2 for own in by_class])
+    if known.sum() < 2:
         return None
+    by_class = list(compress(by_class, known))
 
     def solve(classes: list[Floats], texts: Floats) -> Floats:
         means = np.column_stack([own.mean(axis=0) for own in classes])
@@ -93,12 +95,16 @@ def class_ratios(
     def redrawn(rows: Floats) -> Floats:
         return rows[rng.integers(len(rows), size=len(rows))]
 
-    shares, labelled = solve(by_class, surveyed), np.bincount(labels) / len(labels)
+    shares, labelled = (
+        solve(by_class, surveyed),
+        np.array([len(own) for own in by_class]) / len(labels),
+    )
     others = [solve([*map(redrawn, by_class)], redrawn(surveyed)) for _ in range(_RESAMPLES)]
     if np.sum((shares - labelled) ** 2) <= _SURE * np.var(others, axis=0).sum():
         return None
     shares = np.maximum(shares, _LEAST_RATIO * labelled)
     # Texts of another kind altogether look like rare ones, so no class may pass the largest.
     shares = np.minimum(shares, shares[labelled.argmax()])
-    ratios: Floats = shares / shares.sum() / labelled
+    ratios: Floats = np.ones(len(known))
+    ratios[known] = shares / shares.sum() / labelled
     return ratios

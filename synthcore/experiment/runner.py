@@ -40,7 +40,8 @@ class Runner:
             here += [(number, evolve(task, arms=staying))] * bool(staying)
             leaving = self._independent([name for name in pending if name not in staying])
             away += [(number, evolve(task, arms=names)) for names in leaving]
-        total = sum(len(task.arms) for _, task in here + away)
+        if not (total := sum(len(task.arms) for _, task in here + away)):
+            return results
         with self._here.session.progress(description, total) as advance:
             record = partial(self._record, advance)
             if self._remote:

@@ -148,7 +148,12 @@ class _Search:
 
         def wanted(inner: InnerResults) -> list[str]:
             names = [BLEND]
-            for leader in map(inner.arm, inner.leaders().values()):
+            given = [
+                n
+                for n in inner.admitted
+                if inner.arm(n).model_labelled and not inner.arm(n).reweights
+            ]
+            for leader in map(inner.arm, [*inner.leaders().values(), *given]):
                 members = tuple(with_rows(probe, leader.remedy) for probe in probes)
                 if leader.promising and leader.name in members:
                     names.append(f"{BLEND}/{leader.remedy}")
@@ -172,9 +177,7 @@ class _Search:
 
     def _fit(self, description: str, names: list[str], optional: list[str]) -> None:
         tasks, users = self._tasks(names, optional)
-        for result, to in zip(
-            self._runner.run(description, tasks) if names else (), users, strict=False
-        ):
+        for result, to in zip(self._runner.run(description, tasks), users, strict=True):
             for name, fit in result.items():
                 if isinstance(fit, SynthcoreError):
                     self._errors[name] = fit

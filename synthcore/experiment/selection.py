@@ -172,7 +172,8 @@ def _margin(inner: InnerResults, name: str, noise: Mapping[Kind, float]) -> floa
     if not arm.tuned:
         # A tuned rule can do whatever the classifier's own does, and never ignores a rare class.
         return np.inf if any(inner.arm(other).tuned for other in fitted) else 0.0
-    unscored = inner.experiment.split.objective.ignored
+    unseen = any(fits[arm.name].unseen.any() for fits in inner.fits.values())
+    unscored = unseen or inner.experiment.split.objective.ignored
     if unscored and not arm.balanced and any(inner.arm(other).balanced for other in fitted):
         # Without class weights the tiniest classes are lost, and no inner row would show it.
         return np.inf

@@ -110,7 +110,9 @@ class Split:
         allowed = folds > max(left_out, default=-1) if data.times else ~np.isin(folds, [*left_out])
         own, whole = np.flatnonzero(allowed).tolist(), bool(allowed.all())
         own = self._set_aside(own, 1 - share)[0] if share < 1 else own
-        own, validation = self._set_aside(own, _VALIDATION_SHARE) if validate else (own, [])
+        own, validation = (
+            self._set_aside(own, _VALIDATION_SHARE, fair=True) if validate else (own, [])
+        )
         ids, seen = [data.ids[i] for i in own], set(own)
         unseen = (text for i, text in enumerate(data.rows.texts) if i not in seen)
         keys = set(map(split_key, unseen)) if self.supplied else set()
@@ -126,13 +128,16 @@ class Split:
             share=len(own) / len(data.rows),
         )
 
-    def _set_aside(self, positions: list[int], share: float) -> tuple[list[int], list[int]]:
-        """The rows that stay, among which is every class, and about this share of the rows."""
+    def _set_aside(
+        self, positions: list[int], share: float, fair: bool = False
+    ) -> tuple[list[int], list[int]]:
+        """The rows that stay, with every class, and about this share, or its `fair` part."""
         labels = _strata(self.truth[positions])
         groups = [self.groups[i] for i in positions]
         aside = deal(labels, groups, [1 - share, share], self.seed) == 1
         lost = ~self.truth[positions][~aside].any(axis=0)
         needed = {groups[i] for i in np.flatnonzero(self.truth[positions][:, lost].any(axis=1))}
+        needed |= {self.groups[i] for i in positions if fair and not self.fair[i]}
         aside &= np.array([group not in needed for group in groups])
         return np.compress(~aside, positions).tolist(), np.compress(aside, positions).tolist()
 
@@ -147,10 +152,16 @@ def make_split(
     truth = target_of(classes, data.tagged).truth([*data.rows.labels, *test_labels])
     own_truth = truth[: len(data.rows), : len(data.classes)]
     fair = np.array([own not in data.chosen for own in data.ids])
-    sizes = np.array([len({groups[i] for i in np.flatnonzero(own & fair)}) for own in own_truth.T])
-    tiny = sizes < MIN_CLASS_SIZE
-    _require_held_out(data, sizes, int(fair.sum()))
-    rare = int(np.sort(sizes[~tiny])[: max(1, (~tiny).sum() // 4)].sum())
+    sizes, fair_sizes = (
+        np.array([len({groups[i] for i in np.flatnonzero(own & rows)}) for own in own_truth.T])
+        for rows in (True, fair)
+    )
+    tiny = (sizes < MIN_CLASS_SIZE) | (fair_sizes == 0)
+    if (~tiny).sum() < 2 - data.tagged:
+        # A score over one class would be perfect for a model that never predicts any other.
+        tiny = fair_sizes == 0
+    _require_held_out(data, sizes, fair_sizes, int(fair.sum()), test is not None)
+    rare = max(1, int(np.sort(fair_sizes[~tiny])[: max(1, (~tiny).sum() // 4)].sum()))
 
     declared = [traits(component) for _, component in recipe.components()]
     slow, prompted = any(own.slow for own in declared), any(own.needs_llm for own in declared)
@@ -193,7 +204,7 @@ def make_split(
         folds=np.concatenate([folds, np.zeros(len(test_labels), dtype=np.int64)]),
         fair=np.array([*fair, *(own not in test.chosen for own in test.ids)] if test else fair),
         inner=_inner_folds(present, method, settings.inner_folds or turns, bool(data.times)),
-        objective=_objective(recipe, data.classes, tiny),
+        objective=_objective(recipe, data.classes, tiny, data.tagged),
         seeds=(
             settings.seeds or (_SEEDS if work <= _LIGHT_WORK and not (slow or prompted) else 1),
             settings.seeds or _SEEDS,
@@ -253,8 +264,10 @@ def _inner_folds(
     }
 
 
-def _objective(recipe: Recipe, classes: tuple[str, ...], tiny: Bools) -> Objective:
+def _objective(recipe: Recipe, classes: tuple[str, ...], tiny: Bools, tagged: bool) -> Objective:
     objective = make_objective(recipe.objective, classes)
+    if tagged and objective.recall_only and objective.code is None:
+        raise DataError("With tags, the objective is macro-f1, f1:TAG or recall:TAG@PRECISION.")
     if objective.code is not None and tiny[objective.code]:
         raise DataError(
             f"The objective is about {classes[objective.code]!r}, which needs at least "
@@ -296,13 +309,21 @@ def _test_labels(test: Dataset, data: Dataset) -> tuple[list[str], tuple[str, ..
     return [spelt[label] for label in test.rows.labels], data.classes + new
 
 
-def _require_held_out(data: Dataset, sizes: Ints, fair: int) -> None:
+def _require_held_out(
+    data: Dataset, sizes: Ints, fair_sizes: Ints, fair: int, tested: bool
+) -> None:
     if data.chosen and fair < _FEWEST_FAIR_ROWS:
         raise DataError(
             f"All but {fair} labelled row(s) were picked by a model, so none would give a fair "
             "score. Also label the rows whose reason is 'random', or add your earlier rows."
         )
-    if (sizes >= MIN_CLASS_SIZE).sum() < 1:
+    if data.chosen and not tested and (fair_sizes > 0).sum() < 2 - data.tagged:
+        raise DataError(
+            f"Every {data.classes[fair_sizes.argmin()]!r} row was picked by a model, so no fair "
+            "score is possible. Add the rows that you began with, label more of those whose reason "
+            "is 'random', or score on other rows with --test."
+        )
+    if sizes.max() < MIN_CLASS_SIZE:
         listed = Counter(dict(zip(data.classes, sizes.tolist(), strict=True))).most_common(5)
         raise DataError(
             f"To be scored, a class needs at least {MIN_CLASS_SIZE} different texts, in different "

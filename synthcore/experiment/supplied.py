@@ -1,10 +1,10 @@
 """Added rows that the user supplied, and which fits may see them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePath
 from typing import Literal
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from synthcore.contracts import DataError
 from synthcore.data.copies import copies_among
@@ -37,6 +37,8 @@ class SuppliedRows:
     independent: bool
     gated: bool
     """Whether the rows still have to pass the quality gate."""
+    dropped: Mapping[str, int] = field(factory=dict)
+    """Rows that can join no fit, counted by the reason."""
 
     @property
     def unsourced(self) -> int:
@@ -58,7 +60,13 @@ class SuppliedRows:
         copies = copies_among([row.text for row in rows], others)
         orphans = [i for i, row in enumerate(rows) if row.parent is None and self.independent]
         copies[orphans] |= copies_among([rows[i].text for i in orphans], data.rows.texts)
-        return evolve(self, rows=tuple(r for r, copy in zip(rows, copies, strict=True) if not copy))
+        return self.without(copies.tolist(), "a copy of a real row")
+
+    def without(self, unwanted: Sequence[bool], reason: str) -> "SuppliedRows":
+        """These rows less those that are flagged, which are counted."""
+        rows = tuple(row for row, gone in zip(self.rows, unwanted, strict=True) if not gone)
+        counted = {reason: sum(unwanted)} if any(unwanted) else {}
+        return evolve(self, rows=rows, dropped={**self.dropped, **counted})
 
 
 def gather_supplied(
@@ -84,13 +92,19 @@ def gather_supplied(
                 f"seem to help. {' '.join([*file.notes, THREE_WAYS])}"
             )
         sets.append(rows)
+    return [part for own in sets for part in _by_source(own, tested) if part.rows]
+
+
+def _by_source(own: SuppliedRows, tested: bool) -> list[SuppliedRows]:
+    """Set rows of unknown source apart, so that a choice made without them never brings them in."""
+    orphans = [row.parent is None for row in own.rows]
+    if own.kind == "mined" or not own.unsourced or (tested and all(orphans)):
+        return [own]
     if not tested:
-        sets = [own if own.kind == "mined" else _sourced(own) for own in sets]
-    return [own for own in sets if own.rows]
-
-
-def _sourced(own: SuppliedRows) -> SuppliedRows:
-    return evolve(own, rows=tuple(r for r in own.rows if own.independent or r.parent is not None))
+        return [own.without(orphans, "source unknown")]
+    sourced = tuple(row for row in own.rows if row.parent is not None)
+    rest = tuple(row for row in own.rows if row.parent is None)
+    return [evolve(own, rows=sourced), evolve(own, name=f"{own.name} (no source)", rows=rest)]
 
 
 def _short_name(name: str) -> str:

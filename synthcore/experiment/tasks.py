@@ -90,6 +90,11 @@ TaskResult: TypeAlias = dict[str, Fit | SynthcoreError]
 """By arm: its fit, or the error of an optional one."""
 
 
+def fits_in(result: TaskResult) -> dict[str, Fit]:
+    """The fits that did not fail."""
+    return {name: fit for name, fit in result.items() if isinstance(fit, Fit)}
+
+
 def perform(
     experiment: Experiment,
     task: Task,
@@ -142,10 +147,16 @@ class _Fold:
             for fold in task.predicted
         }
         self._inputs: dict[Hashable, Any] = {}
-        self._seen = np.isin(split.target.names, self._trainer.target.names)
+        self._classes = split.target.names
+        self._seen = np.isin(self._classes, self._trainer.target.names)
 
     def fit(self, arm: Arm, keep: bool) -> Fit:
         started, reported = monotonic(), self._reported and arm.kind != "plain"
+        if self._seen.sum() < 2 - self._trainer.target.tagged:
+            # The rows before some time may all be of one class. No classifier is needed for that.
+            log = FitLog(dict(zip(self._classes, map(int, self._seen), strict=True)), 0, 0)
+            rows = {fold: len(texts) for fold, texts in self._held_out.items()}
+            return Fit({fold: np.tile(1.0 * self._seen, (n, 1)) for fold, n in rows.items()}, log)
         pipeline, log = self._trainer.fit(arm, sampled=reported)
         found: dict[int, Floats] = {}
         for fold, texts in self._held_out.items():

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
+from scipy.special import expit
 
 from synthcore.contracts import Bools, Floats, Ints
 from synthcore.experiment.scores import Predictions
@@ -69,34 +70,59 @@ def tune(
         np.vstack([own[name].logits(fold, target) for fold, own in fits.items()])
         for name in members
     ]
-    # A class that a fit never saw gets no probability from it, which says nothing of calibration.
-    known = np.concatenate([
-        ~split.truth[split.rows_in([fold]), : len(target.names)][:, own[members[0]].unseen].any(1)
-        for fold, own in fits.items()
-    ])  # fmt: skip
-    known &= ~truth[:, list(split.objective.ignored)].any(axis=1)
-    known |= not known.any()
-    powers = [1.0]
-    if len(members) > 1:
-        powers = fit_powers(target, [own[known] for own in logits], truth[known])
+    # These rows say nothing of a class that was kept out of them, or that some fit never saw.
+    blind = np.any([own[members[0]].unseen for own in fits.values()], axis=0)
+    blind[list(split.objective.ignored)] = True
+    known = ~blind if not blind.all() else blind
+    usable = np.ones(len(rows), bool) if target.tagged else truth[:, known].any(axis=1)
+    powers, seen = [1.0], np.ix_(usable, known)
+    if len(members) > 1 and usable.any():
+        powers = fit_powers(target, [own[seen] for own in logits], truth[seen])
+    powers = powers if len(powers) == len(members) else [1 / len(members)] * len(members)
     pooled = np.tensordot(powers, logits, 1)
-    calibration = fit_calibration(
-        target, pooled[known], truth[known], weights[known], shares, split.objective.ignored
+    fitted = fit_calibration(target, pooled[seen], truth[seen], weights[usable], shares[known])
+    calibration = _for_all_classes(fitted, known, shares, target)
+    objective = evolve(objective or split.objective, ignored=tuple(np.flatnonzero(~known).tolist()))
+    probabilities = target.link(calibration.apply(pooled))
+    found = objective.tune(
+        target, HeldOut(probabilities, truth, weights, _evidence(split, rows), shares)
     )
-    probabilities, objective = target.link(calibration.apply(pooled)), objective or split.objective
-    held_out = HeldOut(probabilities, truth, weights, _evidence(split, rows), shares)
-    found = objective.tune(target, held_out)
-    merit = found.merit
-    if not tuned:
-        merit = objective.score(truth, _untuned_decisions(split, members[0], fits))
     return Tuning(
         target,
         {name: power for name, power in zip(members, powers, strict=True) if power},
         calibration,
-        found.rule if tuned else None,
-        merit,
+        _with_own_decisions(found.rule, calibration, known, shares) if tuned else None,
+        found.merit
+        if tuned
+        else objective.score(truth, _untuned_decisions(split, members[0], fits)),
         found.precision_floor,
     )
+
+
+def _rarest(known: Bools, shares: Floats) -> Ints:
+    """The rarest quarter of the known classes, which stand in for the others."""
+    codes = np.flatnonzero(known)
+    return codes[np.argsort(shares[codes], kind="stable")[: max(1, len(codes) // 4)]]
+
+
+def _for_all_classes(
+    fitted: Calibration, known: Bools, shares: Floats, target: Target
+) -> Calibration:
+    """Extend a calibration of the known classes. Each other one's bias follows from its share."""
+    bias = np.zeros(len(known))
+    bias[known], base = fitted.bias, target.logits(shares)
+    like = _rarest(known, shares)
+    bias[~known] = base[~known] + np.mean(bias[like] - base[like])
+    return Calibration(fitted.scale, bias)
+
+
+def _with_own_decisions(rule: Rule, calibration: Calibration, known: Bools, shares: Floats) -> Rule:
+    """Pick the classes that nothing was tuned for where the classifier itself does."""
+    if isinstance(rule, TagRule):
+        own = np.minimum(rule.thresholds, expit(calibration.bias))
+        return TagRule(np.where(known, rule.thresholds, own))
+    lean = np.mean((calibration.bias + rule.offsets)[_rarest(known, shares)])
+    return evolve(rule, offsets=np.where(known, rule.offsets, lean - calibration.bias))
 
 
 def _evidence(split: Split, rows: Ints) -> Floats:

@@ -4,8 +4,6 @@ The method is temperature scaling with a bias for each class. Priors on its few 
 safe where held-out rows are few.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from attrs import frozen
 
@@ -15,7 +13,6 @@ from synthcore.model.targets import Target
 _BIAS_SPREAD = 0.5
 """The prior standard deviation of a class's bias, beyond what the class's share explains."""
 _SHIFT_SPREAD = 3.0
-_NEVER = -1e3
 _BINS = 10
 
 
@@ -37,12 +34,8 @@ def fit_calibration(
     truth: Bools,
     weights: Floats,
     shares: Floats,
-    ignored: Sequence[int] = (),
 ) -> Calibration:
-    """The likeliest calibration, given weighted held-out rows and each class's expected share.
-
-    The `ignored` classes were kept out of these rows, so their absence is no evidence against them.
-    """
+    """The likeliest calibration, given weighted held-out rows and each class's expected share."""
     from scipy.optimize import minimize  # Slow to import, and not needed to predict.
 
     base = target.logits(shares)
@@ -57,9 +50,7 @@ def fit_calibration(
     spreads = np.array([1.0, _SHIFT_SPREAD, 10.0, _SHIFT_SPREAD, *[_BIAS_SPREAD] * len(base)])
 
     def loss(x: Floats) -> tuple[float, Floats]:
-        calibrated = calibration(x).apply(logits)
-        calibrated[:, list(ignored)] = _NEVER
-        losses, probabilities = target.log_loss(calibrated, truth)
+        losses, probabilities = target.log_loss(calibration(x).apply(logits), truth)
         errors = (probabilities - truth) * weights[:, None]
         by_class = errors.sum(axis=0)
         shared = np.exp(x[0]) * np.vdot(errors, centred), by_class @ base, by_class.sum()

@@ -126,8 +126,6 @@ class Objective:
         )
         true = credit.sum(axis=0)[:, None]
         scores = 2 * hits / np.maximum(true + said, _FLOOR)
-        if self.recall_only:  # Recall alone would give every text every tag.
-            scores = hits / true - (said - hits) / np.maximum(rows.weights.sum() - true, _FLOOR)
         counts = rows.truth.sum(axis=0)
         own, shared = counts / (counts + _SHRINKAGE_ROWS), scores[counts > 0].sum(axis=0).argmax()
         picked = np.round(own * scores.argmax(axis=1) + (1 - own) * shared).astype(int)

@@ -219,13 +219,13 @@ def make_estimate(
 def _estimate(scores: Scores, comparison: Comparison, experiment: Experiment) -> Estimate:
     split, tuning = experiment.split, comparison.tunings[comparison.best]
     precision = split.objective.precision
-    if split.method != "test-file":
-        rows = len(set(comparison.scored.groups))
-        scores = evolve(
-            scores,
-            score_interval=_for_refit(scores.score, scores.score_interval, rows),
-            macro_f1_interval=_for_refit(scores.macro_f1, scores.macro_f1_interval, rows),
-        )
+    rows = len(set(comparison.scored.groups))
+    widening = 1.0 if split.method == "test-file" else _REFIT_WIDENING
+    scores = evolve(
+        scores,
+        score_interval=_widened(scores.score, scores.score_interval, widening, rows),
+        macro_f1_interval=_widened(scores.macro_f1, scores.macro_f1_interval, widening, rows),
+    )
     return make_estimate(
         scores,
         comparison.scored,
@@ -238,9 +238,11 @@ def _estimate(scores: Scores, comparison: Comparison, experiment: Experiment) ->
     )
 
 
-def _for_refit(score: float, interval: tuple[float, float], rows: int) -> tuple[float, float]:
-    """The interval for a model that is trained again. Even a flawless sample leaves 3 in `rows`."""
-    below, above = (max(_REFIT_WIDENING * abs(bound - score), 3 / rows) for bound in interval)
+def _widened(
+    score: float, interval: tuple[float, float], times: float, rows: int
+) -> tuple[float, float]:
+    """A wider interval. Even a flawless sample leaves room for 3 mistakes in `rows`."""
+    below, above = (max(times * abs(bound - score), 3 / rows) for bound in interval)
     return max(score - below, 0.0), min(score + above, 1.0)
 
 
@@ -281,7 +283,12 @@ def _protocol(comparison: Comparison, experiment: Experiment, test: Dataset | No
         shares = comparison.ratios * split.shares
         mix = dict(zip(split.target.names, (shares / shares.sum()).tolist(), strict=True))
     written = [row for row in split.data.supplied if not row.model_labelled]
-    judged = split.supplied["supplied"].rows if "supplied" in split.supplied else ()
+    judged = [
+        r
+        for own in split.supplied.values()
+        if not own.gated and own.kind != "mined"
+        for r in own.rows
+    ]
     return Protocol(
         method=split.method,
         by_time=bool(split.data.times),

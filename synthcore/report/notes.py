@@ -48,11 +48,11 @@ def _arm_notes(comparison: Comparison, experiment: Experiment) -> Iterator[str]:
     for name, why in comparison.failures.items():
         yield f"{name} failed, and was left out: {why}"
     for name, rows in experiment.split.supplied.items():
+        for reason, count in rows.dropped.items() if rows.gated else ():
+            yield f"{name}: Left out {count:,} row(s): {reason}."
         if rows.kind == "mined":
-            yield (
-                f"{len(rows.rows):,} model-labelled row(s) of the file train the model, and are "
-                "never scored on. Once a person has checked their labels, pass --confirmed."
-            )
+            if not comparison.arms[comparison.best].model_labelled:
+                yield "The saved model has other added rows, in place of the model-labelled ones."
         elif rows.unsourced:
             yield (
                 f"{rows.unsourced:,} row(s) of {name} have no known source, so only the test rows "
@@ -76,11 +76,6 @@ def _row_notes(protocol: Protocol, estimate: Estimate) -> Iterator[str]:
         yield (
             f"{count:,} synthetic row(s) of the file stayed out of the comparison, since their "
             f"sources are unknown or cannot be verified (was the file sorted?). {THREE_WAYS}"
-        )
-    if count := protocol.chosen_rows:
-        yield (
-            f"{count:,} row(s) were picked for labelling by a model. They train it, but are no "
-            "fair sample, so the scores come from the other rows."
         )
     if names := protocol.unscored_classes:
         yield f"Trained on, but with no row to score: {listed(names)}."

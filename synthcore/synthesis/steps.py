@@ -1,5 +1,6 @@
 """A recipe's label-blind text steps."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ from attrs import evolve
 
 from synthcore.contracts import DataError, Rows, Step, traits
 from synthcore.data.dataset import take_rows
+from synthcore.data.limits import MIN_CLASS_SIZE
 from synthcore.recipe.recipe import Recipe
 from synthcore.registry.guards import blaming, require_length
 from synthcore.registry.options import name_of
@@ -50,13 +52,18 @@ def apply_all_steps(
 
 def prepare_sources(steps: Sequence[Step], rows: Rows, session: Session) -> tuple[Rows, list[int]]:
     """The rows that the steps find fit to learn from, cleaned, and their positions."""
-    kept = list(range(len(rows)))
+    # A tiny class keeps its rows, or it would vanish.
+    kept, sizes = list(range(len(rows))), Counter(rows.labels)
     for step in steps:
         if hasattr(step, "usable"):
             with blaming("step", step):
                 verdicts = step.usable([rows.texts[i] for i in kept])
-                kept = [i for i, usable in zip(kept, verdicts, strict=True) if usable]
-            if lost := set(rows.labels) - {rows.labels[i] for i in kept}:
+                kept = [
+                    i
+                    for i, ok in zip(kept, verdicts, strict=True)
+                    if ok or sizes[rows.labels[i]] < MIN_CLASS_SIZE
+                ]
+            if (lost := set(rows.labels) - {rows.labels[i] for i in kept}) and not rows.tagged:
                 raise DataError(
                     f"The step {name_of('step', step)!r} leaves no {min(lost)!r} row to learn "
                     "from. Change its options, or leave it out."

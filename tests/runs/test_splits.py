@@ -53,7 +53,7 @@ def test_tiny_classes_train_and_are_predicted_and_named_as_unscored(make_rows):
     assert run.results["estimate"]["macro_f1"] > 0.95
     new = make_rows({"pair": 10, "single": 10}, 1, 1, vocabulary=15)
     recalls = (run.model.predict(new).prediction == new.label).groupby(new.label).mean()
-    assert recalls.min() > 0
+    assert recalls.min() >= 0.3
 
 
 def test_a_class_that_only_the_test_file_has_counts_as_missed(make_rows):
@@ -101,3 +101,35 @@ def test_the_learning_curve_foretells_what_more_labels_add(make_rows):
     gain = large["estimate"]["score"] - small["estimate"]["score"]
     assert 0 < small["more_labels"]["100"] < small["more_labels"]["500"]
     assert small["more_labels"]["500"] == pytest.approx(gain, rel=0.5)
+
+
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [({"a": 100, "b": 60}, {"a": 20, "b": 10, "c": 8}), ({"a": 90}, {"a": 10, "b": 10, "c": 8})],
+)
+def test_a_class_that_starts_late_is_predicted_where_it_is_and_nowhere_else(make_rows, early, late):
+    rows = pd.concat([make_rows(early, 0.7), make_rows(late, 0.7, 1)], ignore_index=True)
+    rows["sent"] = pd.date_range("2024-01-01", periods=len(rows))
+    model = synthcore.run(rows, time="sent", effort="quick").model
+    new = make_rows(dict.fromkeys("abc", 40), 0.7, 2)
+    assert (model.predict(new).prediction == new.label).groupby(new.label).mean().min() > 0.7
+
+
+@pytest.mark.parametrize("picked", [0, 50])
+def test_two_fair_rows_of_the_rare_class_are_scored_rather_than_ignored(make_rows, picked):
+    rows = make_rows({"a": 100, "b": 2}, 0.7).assign(suggested="a", reason="random")
+    if picked:
+        rows = pd.concat(
+            [rows, make_rows({"a": 30, "b": picked}, 0.7, 1).assign(suggested="b", reason="unsure")]
+        )
+    run, new = synthcore.run(rows, **PLAIN), make_rows({"b": 30}, 0.7, 2)
+    assert run.results["estimate"]["per_class"]["b"]["support"] == 2
+    assert (run.model.predict(new).prediction == "b").mean() > (0.9 if picked else 0.2)
+
+
+def test_model_labelled_rows_reach_a_blend(make_rows):
+    labelled = make_rows({"b": 40}, 0.4, 1).assign(origin="mine")
+    rows = pd.concat([make_rows({"a": 70, "b": 30}, 0.4).assign(origin="real"), labelled])
+    evaluation = {"folds": 3, "seeds": 1, "blend": True}
+    run = synthcore.run(rows, encoders=["tfidf", "lsa"], evaluation=evaluation, **PLAIN)
+    assert sum(run.findings.best_arm.class_counts.values()) == 140

@@ -188,3 +188,13 @@ def test_an_arm_can_take_a_files_rows_in_place_of_its_generators(rows, make_rows
     assert kept["loose"] > 80 > 10 > kept.get("strict", 0)
     with pytest.raises(RecipeError, match="--llm"):
         synthcore.run(rows, arms=arms, **QUICK)
+
+
+def test_rows_without_a_source_are_counted_or_judged_apart_and_never_saved(rows, new, make_rows):
+    mixed = rewrites(rows, make_rows, 2).astype({"parent": "Int64"})
+    mixed.loc[::10, "parent"] = None
+    notes = synthcore.run(rows, synthetic=mixed, **QUICK).results["notes"]
+    assert "synthetic: Left out 26 row(s): source unknown." in notes
+    tested = synthcore.run(rows, synthetic=mixed, test=new, filters=[], **QUICK).findings
+    assert {own.name for own in tested.files} == {"synthetic", "synthetic (no source)"}
+    assert 130 < sum(tested.best_arm.class_counts.values()) <= 130 + 234
