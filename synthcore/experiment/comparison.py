@@ -17,6 +17,8 @@ from synthcore.experiment.selection import InnerResults, select, simplest_best
 from synthcore.experiment.tasks import Experiment, Fit, Task, fits_in
 from synthcore.experiment.tuning import Tuning, tune
 
+_RETUNINGS = 8
+
 
 @frozen(eq=False)
 class Finalists:
@@ -26,6 +28,8 @@ class Finalists:
     """For each outer fold."""
     decisions: list[tuple[Bools, Bools]]
     """For each seed that made a difference."""
+    retuned: Sequence[tuple[Bools, Bools]] = ()
+    """For the first seed, with rules that were tuned on resampled inner rows."""
 
 
 @frozen(eq=False, kw_only=True)
@@ -70,18 +74,25 @@ def compare(experiment: Experiment, runner: Runner) -> Comparison:
     groups = [split.groups[i] for i in positions]
     scored = ScoredRows(split.truth[positions], groups, split.classes, split.target.tagged)
     finalists = outer.finalists(least)
-    rng = experiment.session.context("verdict").rng
-    gains = (scored.gain(split.outer_objective, own.decisions, rng) for own in finalists.values())
-    if most > least and any(low > 0 or high < 0 for _, (low, high) in gains):
-        # One seed's luck can be as large as the interval, so a claim must survive more of them.
+
+    def decided(own: Finalists) -> bool:
+        rng = experiment.session.context("verdict").rng
+        _, (low, high) = scored.gain(split.outer_objective, own.decisions, own.retuned, rng)
+        return low > 0 or high < 0
+
+    # Luck in training or in tuning can be as large as the interval, so a claim must survive both.
+    if most > least and any(map(decided, finalists.values())):
         outer.run("Confirming with more seeds", outer.repeats(range(least, most)))
         finalists = outer.finalists(most)
+    for subject, own in finalists.items():
+        if decided(own):
+            finalists[subject] = outer.retuned(own, experiment.session.context("retune").rng)
 
     tunings = {name: first.tuning(name) for name in names}
     found = [own.ratios for own in inner.values() if own.ratios is not None]
     ratios = np.mean(found, axis=0) if 2 * len(found) > len(inner) else None
     held_out = {fold: outer.fits[(fold,), 0] for fold in inner}
-    if split.method == "kfold":
+    if len(inner) > 1:
         # Every row is a training row of the saved model, and each has one out-of-fold prediction.
         tuned = tunings[best].rule is not None
         alike = outer.refitted(kept, tasks[-1].variants)
@@ -152,6 +163,18 @@ class _OuterFits:
     def run(self, description: str, tasks: list[Task]) -> None:
         for task, result in zip(tasks, self._runner.run(description, tasks), strict=True):
             self.fits[task.predicted, task.repeat] = fits_in(result)
+
+    def retuned(self, finalists: Finalists, rng: np.random.Generator) -> Finalists:
+        """The finalists, with the decisions that other luck in tuning them would have given."""
+
+        def decisions(side: int) -> Bools:
+            parts = [
+                inner.retuned(names[side], rng).predict(self.fits[(fold,), 0], fold)
+                for names, (fold, inner) in zip(finalists.names, self._inner.items(), strict=True)
+            ]
+            return Predictions.joined(parts, len(self._split.classes)).decided
+
+        return evolve(finalists, retuned=[(decisions(0), decisions(1)) for _ in range(_RETUNINGS)])
 
     def refitted(
         self, names: Sequence[str], variants: Mapping[str, int]

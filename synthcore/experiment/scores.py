@@ -102,17 +102,26 @@ class ScoredRows:
         return np.vstack(scores)
 
     def gain(
-        self, objective: Objective, pairs: Sequence[tuple[Bools, Bools]], rng: np.random.Generator
+        self,
+        objective: Objective,
+        pairs: Sequence[tuple[Bools, Bools]],
+        retuned: Sequence[tuple[Bools, Bools]],
+        rng: np.random.Generator,
     ) -> tuple[float, tuple[float, float]]:
         """How far the first of each pair leads the second on average, with a 95% interval.
 
-        There is a pair for each seed. Seeds are resampled too, to cover the luck of training.
+        There is a pair for each seed, and seeds are resampled too. The spread of the leads in any
+        `retuned` pairs is added, so the interval covers the luck of training and of tuning.
         """
+
+        def leads(own: Sequence[tuple[Bools, Bools]]) -> list[float]:
+            return [objective.score(self.truth, a) - objective.score(self.truth, b) for a, b in own]
+
         scores = self.resampled(objective, [one for pair in pairs for one in pair], rng)
         gains = scores[:, 0::2] - scores[:, 1::2]
         drawn = np.take_along_axis(gains, rng.integers(len(pairs), size=gains.shape), axis=1)
-        leads = [objective.score(self.truth, a) - objective.score(self.truth, b) for a, b in pairs]
-        return float(np.mean(leads)), interval(drawn.mean(axis=1))
+        spread = np.std(leads(retuned), ddof=1) if retuned else 0.0
+        return float(np.mean(leads(pairs))), interval(rng.normal(drawn.mean(axis=1), spread))
 
     def scores(
         self, objective: Objective, predictions: Sequence[Predictions], rng: np.random.Generator

@@ -75,6 +75,11 @@ class InnerResults:
             )
         return self._tunings[name]
 
+    def retuned(self, name: str, rng: np.random.Generator) -> Tuning:
+        """The tuning that another sample of inner rows might have given."""
+        split, tuned = self.experiment.split, self.tuning(name).rule is not None
+        return tune(split, self.members(name), self.fits, ratios=self.ratios, tuned=tuned, rng=rng)
+
     def merit(self, name: str) -> float:
         """The smoothed inner score, by which arms are compared."""
         return self.tuning(name).merit
@@ -157,6 +162,11 @@ def select(inner: InnerResults) -> Selection:
         single = [name for name in names if name not in inner.blends]
         for name, error in zip(single, errors(BLEND, single), strict=True):
             margins[name] = max(margins[name], error)
+    for name in [name for name in names if inner.arm(name).action == "undersample"]:
+        # It throws rows away, so a slight lead is more likely luck than any other plain arm's.
+        others = [n for n in names if n != name and margins[n] == 0]
+        if others:
+            margins[name] = max(margins[name], errors(inner.best_of(others), [name])[0])
     standings = {name: inner.merit(name) - margins[name] for name in names}
     best = simplest_best({name: standings[name] for name in names if name in inner.admitted})
     return Selection(best, standings, finalists)

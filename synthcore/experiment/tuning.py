@@ -56,16 +56,20 @@ def tune(
     ratios: "Floats | None" = None,
     tuned: bool = True,
     objective: Objective | None = None,
+    rng: np.random.Generator | None = None,
 ) -> Tuning:
     """Tune an arm on the held-out folds that `fits` has, by fold and then by arm.
 
-    `ratios` weigh the classes, for new texts that have another mix than these rows.
+    `ratios` weigh the classes, for new texts that have another mix than these rows. With `rng`,
+    the rows are weighted at random, as another sample of them might be.
     """
     target, rows = split.target, split.rows_in(list(fits))
     truth, shares = split.truth[rows, : len(target.names)], split.shares
     weights = np.ones(len(rows))
     if ratios is not None:
         weights, shares = truth @ ratios, shares * ratios / (shares @ ratios)
+    if rng is not None:
+        weights = weights * rng.exponential(size=len(rows))
     logits = [
         np.vstack([own[name].logits(fold, target) for fold, own in fits.items()])
         for name in members

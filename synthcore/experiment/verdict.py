@@ -39,7 +39,7 @@ def measure_gain(subject: str, comparison: Comparison, experiment: Experiment) -
     if (units := len(set(scored.groups))) < _FEWEST_GROUPS:
         return f"{units} independent held-out texts or groups are too few to tell"
     objective, rng = split.outer_objective, experiment.session.context("verdict").rng
-    difference, interval = scored.gain(objective, finalists.decisions, rng)
+    difference, interval = scored.gain(objective, finalists.decisions, finalists.retuned, rng)
     ours, theirs = (
         dict(Counter(side).most_common()) for side in zip(*finalists.names, strict=True)
     )

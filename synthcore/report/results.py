@@ -7,6 +7,7 @@ from attrs import asdict, frozen, has
 
 from synthcore.experiment.learning_curve import LearningCurve
 from synthcore.experiment.scores import Scores
+from synthcore.experiment.split import Method
 from synthcore.experiment.verdict import Gain
 
 FORMAT = 2
@@ -91,7 +92,7 @@ class Mistake:
 class Protocol:
     """How the rows were split and scored."""
 
-    method: Literal["holdout", "kfold", "test-file"]
+    method: Method
     by_time: bool
     outer_folds: int
     inner_folds: int
