@@ -41,6 +41,13 @@ def trains(**choices):
         np.testing.assert_allclose(copy.predict_proba(FEW), expected, atol=1e-3)
 
 
+def exports():
+    """The export of the last run gives nearly its probabilities."""
+    shipped = synthcore.load(synthcore.export("run", "shipped", overwrite=True))
+    expected = synthcore.load("run").predict_proba(FEW)
+    np.testing.assert_allclose(shipped.predict_proba(FEW), expected, atol=0.1)
+
+
 def writes(generator, **choices):
     """The new rows, of which there must be some."""
     balanced = synthcore.balance(FEW, generator=generator, filter="exact-duplicate", **choices)
@@ -117,6 +124,7 @@ def huggingface():
     trains(encoder="sentence+zero-shot")
     trains(encoder={"name": "contrastive", "model": MINILM, "steps": 2})
     trains(encoder={"name": "transformer", "model": MINILM})
+    exports()
     trains(
         classifier={
             "name": "pretrained",
@@ -143,6 +151,7 @@ def label():
 
 def lora():
     trains(classifier={"name": "lora", "model": MINILM, "epochs": 1})
+    exports()
 
 
 def nlpaug():
