@@ -101,7 +101,7 @@ class Teacher:
             (repr(self), classes, context.unlabelled), _Lesson(self, classes)
         )
         agreement = lesson.measure(rows, context)
-        trusted = lesson.promising and agreement.beats_chance
+        trusted = bool(lesson.promising) and agreement.beats_chance
         taught = lesson.teach(context) if trusted or lesson.dry_run else {}
         new = [text for text in distinct_texts(taught, rows.texts) if taught[text]]
         context.record("agreement", agreement.counts())

@@ -59,7 +59,8 @@ def test_all_folds_share_the_requests_and_the_saved_model_needs_no_teacher(
     assert set(run.synthetic.origin) == {"teacher"}
     assert len(run.synthetic.merge(pool, on=["text", "label"])) == 100
     assert any("agreed with your label on 20 of 20" in note for note in run.results["notes"])
-    assert run.results["mining"]["comparison"]["mined"].keys() == {"teacher"}
+    judged = run.results["mining"]["comparison"]["mined"]
+    assert {arm.partition(",")[0] for arm in judged} == {"teacher"}
     run.save(tmp_path / "run")
     assert len(synthcore.load(tmp_path / "run").predict(["new text"])) == 1
     again = synthcore.balance(seeds, unlabelled=pool[["text"]], seed=1, **options)
