@@ -81,7 +81,10 @@ class FitLog:
     funnel: dict[str, dict[str, Any]] = field(factory=dict)
     records: dict[str, Any] = field(factory=dict)
     standardisation: tuple[float, list[float]] | None = None
-    """The scale and the bias that make this fit's logits comparable with other fits'."""
+    """The scale and the bias that make this fit's logits comparable with other fits'.
+
+    None for a classifier that does not stop early, whose fits are alike.
+    """
     sample: Sample | None = None
 
 
@@ -313,14 +316,14 @@ class Trainer:
     def _standardisation(
         self, pipeline: Pipeline, validation: Examples | None
     ) -> tuple[float, list[float]] | None:
-        # Every fit of a run must be standardised, or none, so the whole data set's size decides.
-        if (
-            validation is None
-            or len(self._training.rows) / self._training.share < _FEWEST_TO_STANDARDISE
-        ):
+        names = self._training.target.names
+        if validation is None:
             return None
+        # Every fit of a run must be standardised, or none, so the whole data set's size decides.
+        if len(self._training.rows) / self._training.share < _FEWEST_TO_STANDARDISE:
+            return 1.0, [0.0] * len(names)
         logits = self.target.logits(pipeline.probabilities(validation.inputs, self._session))
-        found, names = standardise(logits, self.target), self._training.target.names
+        found = standardise(logits, self.target, self.target.truth(self._rows.labels).mean(axis=0))
         bias = dict(zip(self.target.names, found.bias.tolist(), strict=True))
         return found.scale, [bias.get(name, 0.0) for name in names]
 

@@ -84,7 +84,10 @@ def tune(
         powers = fit_powers(target, [own[seen] for own in logits], truth[seen])
     powers = powers if len(powers) == len(members) else [1 / len(members)] * len(members)
     pooled = np.tensordot(powers, logits, 1)
-    fitted = fit_calibration(target, pooled[seen], truth[seen], weights[usable], shares[known])
+    steady = all(own[name].log.standardisation is None for own in fits.values() for name in members)
+    fitted = fit_calibration(
+        target, pooled[seen], truth[seen], weights[usable], shares[known], steady
+    )
     calibration = _for_all_classes(fitted, known, shares, target)
     objective = evolve(objective or split.objective, ignored=tuple(np.flatnonzero(~known).tolist()))
     probabilities = target.link(calibration.apply(pooled))

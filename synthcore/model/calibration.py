@@ -12,6 +12,8 @@ from synthcore.model.targets import Target
 
 _BIAS_SPREAD = 0.5
 """The prior standard deviation of a class's bias, beyond what the class's share explains."""
+_UNSTEADY_BIAS_SPREAD = 0.1
+"""The same for a network, whose leaning toward one class is mostly the luck of that fit."""
 _SHIFT_SPREAD = 3.0
 _BINS = 10
 
@@ -34,20 +36,26 @@ def fit_calibration(
     truth: Bools,
     weights: Floats,
     shares: Floats,
+    steady: bool = True,
 ) -> Calibration:
-    """The likeliest calibration, given weighted held-out rows and each class's expected share."""
+    """The likeliest calibration, given weighted held-out rows and each class's expected share.
+
+    `steady` says that another fit of this classifier would lean toward the same classes.
+    """
     from scipy.optimize import minimize  # Slow to import, and not needed to predict.
 
     base = target.logits(shares)
     # What the classifier's average output leaves to be explained. The fit starts with that gone.
     centre = weights @ logits / weights.sum() if len(logits) else 0 * base
+    centre = centre if steady else _explained_by(base, centre)
     centred, rows = logits - centre, max(float(weights.sum()), 1.0)
 
     def calibration(x: Floats) -> Calibration:
         scale = float(np.exp(x[0]))
         return Calibration(scale, (1 + x[1]) * base + x[2] + (x[3] - scale) * centre + x[4:])
 
-    spreads = np.array([1.0, _SHIFT_SPREAD, 10.0, _SHIFT_SPREAD, *[_BIAS_SPREAD] * len(base)])
+    own = _BIAS_SPREAD if steady else _UNSTEADY_BIAS_SPREAD
+    spreads = np.array([1.0, _SHIFT_SPREAD, 10.0, _SHIFT_SPREAD, *[own] * len(base)])
 
     def loss(x: Floats) -> tuple[float, Floats]:
         losses, probabilities = target.log_loss(calibration(x).apply(logits), truth)
@@ -62,8 +70,8 @@ def fit_calibration(
     return calibration(found.x)
 
 
-def standardise(logits: Floats, target: Target) -> Calibration:
-    """The map that gives these logits a mean of 0 and a spread of 1, using no label.
+def standardise(logits: Floats, target: Target, shares: Floats) -> Calibration:
+    """The map that gives these logits a spread of 1, and no leaning to large or small classes.
 
     A network's logits shift and stretch from one fit to the next. Once standardised on its own
     validation rows, each fit can use the calibration and the rule that other fits gave.
@@ -72,7 +80,14 @@ def standardise(logits: Floats, target: Target) -> Calibration:
     if not target.tagged:
         centred -= centred.mean(axis=1, keepdims=True)
     scale = 1 / max(float(centred.std()), 1e-3)
-    return Calibration(scale, -scale * logits.mean(axis=0))
+    return Calibration(scale, -scale * _explained_by(target.logits(shares), logits.mean(axis=0)))
+
+
+def _explained_by(base: Floats, bias: Floats) -> Floats:
+    """The part of a bias that is common to all classes, or follows the logits of their shares."""
+    directions = np.column_stack([np.ones(len(base)), base])
+    explained: Floats = directions @ np.linalg.lstsq(directions, bias)[0]
+    return explained
 
 
 def reliability(probabilities: Floats, truth: Bools) -> list[tuple[float, float, int]]:

@@ -128,6 +128,18 @@ def test_five_rare_rows_give_a_model_that_predicts_them(make_rows):
     assert (run.model.predict(new).prediction[new.label == "b"] == "b").mean() > 0.1
 
 
+def test_one_networks_leaning_toward_a_class_is_not_held_against_the_next():
+    shares = np.full(6, 1 / 6)
+    truth, logits = draw(np.random.default_rng(0), 120, shares)
+    leaning, target = logits + 2 * np.eye(6)[0], Classes(tuple("abcdef"))
+    steady, unsteady = (
+        fit_calibration(target, leaning, truth, np.ones(120), shares, own).bias
+        for own in (True, False)
+    )
+    assert np.ptp(steady) > 2
+    assert np.ptp(unsteady) < 1
+
+
 def test_offsets_carry_over_between_fits_whose_logits_shift_and_stretch(make_rows):
     @frozen
     class Unsteady:
