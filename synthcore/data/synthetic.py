@@ -93,7 +93,7 @@ def read_synthetic(source: Source, dataset: Dataset, options: Data) -> Synthetic
         if fault or not text:
             skipped[_SKIP_REASONS[fault or "empty"]] += 1
         elif traced and row.parent is None and read.claims.made(i):
-            skipped["parent that does not hold"] += 1
+            skipped["its parent is missing, or another row is far more like it"] += 1
         else:
             rows.append(evolve(row, text=text))
     notes = [

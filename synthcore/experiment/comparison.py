@@ -88,6 +88,7 @@ def compare(experiment: Experiment, runner: Runner) -> Comparison:
         if decided(own):
             finalists[subject] = outer.retuned(own, experiment.session.context("retune").rng)
 
+    names = [name for name in (*experiment.arms, *first.blends) if name in names]
     tunings = {name: first.tuning(name) for name in names}
     found = [own.ratios for own in inner.values() if own.ratios is not None]
     ratios = np.mean(found, axis=0) if 2 * len(found) > len(inner) else None

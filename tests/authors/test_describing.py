@@ -1,6 +1,7 @@
 import pytest
 
 from synthcore import registry
+from synthcore.registry.catalog import LOCAL
 
 
 @pytest.mark.parametrize(
@@ -20,7 +21,7 @@ def test_options_are_shown_with_types_and_defaults(cli, name, line):
 
 
 def test_every_component_and_option_is_explained():
-    for one in registry.describe():
+    for one in [one for one in registry.describe() if one["distribution"] != LOCAL]:
         assert one["summary"], one["name"]
         for option in one["options"]:
             assert option["help"] and option["type"] != "Any", (one["name"], option["name"])

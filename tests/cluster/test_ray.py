@@ -192,8 +192,8 @@ def test_a_real_encoder_runs_on_the_nodes_alone(nodes, reviews):
     encoder = {"name": "layers", "model": "sentence-transformers/all-MiniLM-L6-v2"}
     choices = SMALL | {"encoder": encoder, "generators": [], "remedies": ["weights"]}
     away = synthcore.run(reviews, ray=nodes.address, **choices)
-    assert not Path(os.environ["SYNTHCORE_CACHE"], "huggingface").exists()
-    assert any((cache / "huggingface").exists() for cache in nodes.caches)
+    assert not Path(os.environ["SYNTHCORE_CACHE"], "vectors").exists()
+    assert any((cache / "vectors").exists() for cache in nodes.caches)
     found = away.model.predict_proba(reviews)
     expected = synthcore.run(reviews, **choices).model.predict_proba(reviews)
     assert found == pytest.approx(expected, abs=0.01)

@@ -61,7 +61,7 @@ def test_a_row_whose_own_parent_is_wrong_or_unusable_is_skipped(real, made):
     wrong = made.assign(parent=made.parent.replace({3: 30}))[~made.parent.isin([30])]
     data = load_dataset(real.assign(label=real.label.mask(real.index == 5)), Data())
     read = read_synthetic(wrong, data, Data())
-    assert read.skipped == {"parent that does not hold": 4}
+    assert read.skipped == {"its parent is missing, or another row is far more like it": 4}
     assert all(row.parent == wrong.parent.iloc[row.id] for row in read.rows)
 
 

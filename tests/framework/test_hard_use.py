@@ -100,8 +100,8 @@ from synthcore.cli import main
 from synthcore.model import model
 from synthcore.model.prediction import Predictor
 
-turns = iter([Predictor.probabilities, lambda *_: os.kill(os.getpid(), signal.SIGKILL)])
-model.BATCH_ROWS, Predictor.probabilities = 16, lambda *arguments: next(turns)(*arguments)
+turns = iter([Predictor.predict, lambda *_: os.kill(os.getpid(), signal.SIGKILL)])
+model.BATCH_ROWS, Predictor.predict = 16, lambda *arguments: next(turns)(*arguments)
 main()
 """
 

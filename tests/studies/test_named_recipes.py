@@ -100,7 +100,8 @@ def test_each_missing_plugin_is_named_and_is_in_the_recipes_comment(name, chat, 
     assert set(re.findall(r"\./plugins/\w+", recipe_text(name))) == folders
     for plugin in plugins:
         catalog().entries = [entry for entry in installed if entry.distribution != plugin]
-        with pytest.raises(synthcore.SynthcoreError, match=f"{plugin}.*pip install"):
+        folder = plugin.replace("synthcore-", "./plugins/")
+        with pytest.raises(synthcore.SynthcoreError, match=f"needs: pip install .*{folder}"):
             synthcore.run(example, name, llm=chat)
 
 
