@@ -15,6 +15,11 @@ Weights: TypeAlias = Callable[[str], Floats]
 INPUT, OUTPUT = "input_ids", "output"
 _OPSET, _IR_VERSION = 20, 9
 _PEAK = 127
+_WEIGHT_PEAK = 64
+"""x86 processors without VNNI add two products in 16 bits, which larger weights would overflow.
+
+ONNX Runtime's switch against that halves the speed of the other processors too.
+"""
 _ZERO = np.uint8(128)
 _TINY = np.float32(1e-20)
 
@@ -48,7 +53,7 @@ class Graph:
 
     def embed(self, table: Floats) -> str:
         """Each token's row of `table`, which is stored in int8."""
-        rows, scales = _quantize(table)
+        rows, scales = _quantize(table, _PEAK)
         found = self.op("Cast", self.op("Gather", rows, INPUT), to=TensorProto.FLOAT)
         return self.op("Mul", found, self.op("Gather", scales, INPUT))
 
@@ -64,7 +69,7 @@ class Graph:
 
     def linear(self, states: tuple[str, str], weight: Floats, bias: "Floats | None" = None) -> str:
         """`states @ weight.T + bias`, with a scale for each row of `weight`."""
-        rows, scales = _quantize(weight)
+        rows, scales = _quantize(weight, _WEIGHT_PEAK)
         sums = self.op("MatMulInteger", states[0], rows.T, _ZERO)
         product = self.op("Mul", self.op("Cast", sums, to=TensorProto.FLOAT), scales[:, 0])
         product = self.op("Mul", product, states[1])
@@ -109,9 +114,9 @@ class Graph:
         return content
 
 
-def _quantize(matrix: Floats) -> tuple[Any, Floats]:
-    """Each row as int8, and the column of scales that restores them."""
+def _quantize(matrix: Floats, peak: int) -> tuple[Any, Floats]:
+    """Each row as int8 within `peak`, and the column of scales that restores them."""
     peaks = np.maximum(matrix.max(axis=1, keepdims=True), -matrix.min(axis=1, keepdims=True))
-    scales = peaks / np.float32(_PEAK) + _TINY
+    scales = peaks / np.float32(peak) + _TINY
     steps = matrix / scales
     return np.rint(steps, out=steps).astype(np.int8), scales

@@ -23,8 +23,6 @@ class Network:
         # Threads take a batch each, which scales better than sharing one.
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        # Without this, int8 sums overflow on x86 processors that lack VNNI.
-        options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         try:
             self._tokenizer = Tokenizer.from_file(str(tokenizer))

@@ -12,7 +12,7 @@ from synthcore.onnx.reading import Reading, Readout
 from synthcore_huggingface.checkpoints import Checkpoint, locate
 from synthcore_huggingface.frozen import FrozenModel, settle_runtime
 
-_BASE_SECONDS = 2.2e-4
+_BASE_SECONDS = 1.5e-4
 """For each character that a base-sized encoder reads in int8."""
 _SIZES = {"small": 0.33, "minilm": 0.33, "distil": 0.5, "large": 3.5}
 _PRECISIONS = {"bf16": 1.7, "fp32": 5.0}

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from attrs import evolve
 from safetensors.torch import load_file, save_file
@@ -20,6 +21,7 @@ from synthcore_huggingface import (
 )
 
 from synthcore.contracts import Context, ResourceError, Rows
+from synthcore.onnx.graph import INPUT, Graph
 
 TEXTS = ("the crew was kind", "bad", "", "the meal was cold", "the seat was not very warm , ok")
 ROWS = Rows(TEXTS, ("happy", "sad", "sad", "sad", "happy"))
@@ -38,6 +40,14 @@ def test_int8_is_close_to_fp32_in_each_family(tiny, family):
         assert auto.checkpoint.precision == "int8"
         found, expected = auto.encode(TEXTS, Context()), exact.encode(TEXTS, Context())
         assert np.std(found - expected) < 0.25 * np.std(expected - expected.mean(0))
+
+
+def test_two_products_of_a_weight_and_a_byte_fit_in_16_bits():
+    graph = Graph()
+    weight = np.random.default_rng(0).normal(size=(8, 8)).astype(np.float32)
+    built = onnx.load_from_string(graph.serialize([graph.linear(graph.quantize(INPUT), weight)]))
+    (stored,) = (own for own in built.graph.initializer if own.data_type == onnx.TensorProto.INT8)
+    assert 2 * 255 * int(np.abs(onnx.numpy_helper.to_array(stored)).max()) < 2**15
 
 
 def test_weights_in_bf16_are_converted(tiny):
