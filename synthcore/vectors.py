@@ -42,10 +42,11 @@ def stack_columns(parts: Sequence[Vectors]) -> Vectors:
 
 
 def times(vectors: Vectors, weights: Floats) -> Floats:
-    """`vectors @ weights`. For a few columns, SciPy is twice as fast with one at a time."""
-    if sparse.issparse(vectors) and weights.shape[1] <= _FEW_COLUMNS:
-        return np.column_stack([vectors @ column for column in weights.T])
-    product: Floats = vectors @ weights
+    """`vectors @ weights`. For a few columns, one at a time is up to twice as fast."""
+    if weights.shape[1] <= _FEW_COLUMNS:
+        return np.column_stack([vectors @ column for column in np.ascontiguousarray(weights.T)])
+    # BLAS is quicker with the narrow matrix on the left.
+    product: Floats = vectors @ weights if sparse.issparse(vectors) else (weights.T @ vectors.T).T
     return product
 
 

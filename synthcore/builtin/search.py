@@ -17,7 +17,7 @@ def proposals(effort: Effort, profile: Profile) -> Iterator[Proposal | Advice]:
     seconds = _NGRAM_SECONDS * profile.characters
     yield Proposal("encoder", "tfidf", seconds=seconds, role="default")
     yield Proposal("encoder", "lsa", seconds=2 * seconds, role="dense")
-    yield Proposal("classifier", "linear", seconds=seconds, role="default")
+    yield Proposal("classifier", "linear", seconds=seconds / 8, role="default")
 
     yield Proposal("generator", "eda", seconds=seconds, role="default")
     yield Proposal("feature-augmenter", "smote", seconds=seconds, role="default")
