@@ -71,6 +71,7 @@ def precisions(data: Path, trials: range, copies: bool) -> str:
             planted(rows, trial) if copies else rows,
             effort="quick",
             generators=[],
+            evaluation={"curve": False},
             objective=f"recall:{label}@{wanted}",
             seed=trial,
         )
@@ -89,18 +90,17 @@ def precisions(data: Path, trials: range, copies: bool) -> str:
 
 
 def main() -> None:
+    measures = {"intervals": intervals, "precisions": precisions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder with splits/")
     parser.add_argument("--trials", type=int, default=20)
     parser.add_argument("--first", type=int, default=0, help="the first trial's seed")
+    parser.add_argument("part", choices=measures)
     options = parser.parse_args()
-    for measure in (intervals, precisions):
-        for copies in (False, True):
-            first = options.first + copies * options.trials
-            found = measure(options.data, range(first, first + options.trials), copies)
-            print(
-                f"{measure.__name__}, {'near-copies' if copies else 'clean'}: {found}", flush=True
-            )
+    for copies in (False, True):
+        first = options.first + copies * options.trials
+        found = measures[options.part](options.data, range(first, first + options.trials), copies)
+        print(f"{'near-copies' if copies else 'clean'}: {found}", flush=True)
 
 
 if __name__ == "__main__":

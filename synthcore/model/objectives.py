@@ -24,8 +24,11 @@ _TRUST = 0.5
 """In tuning, a row counts this much as its probabilities say, and the rest as its label does."""
 _SHRINKAGE_ROWS = 30
 """A tag with this many held-out rows gets a threshold halfway to the one that all tags share."""
-_SURE = 1.645
-"""A precision must be this many standard errors above its target: 95%, one-sided."""
+_SURE = 2.326
+"""A precision must be this many standard errors above its target: 99%, one-sided.
+
+The lowest of many thresholds is taken, and the model is then refitted, so it holds less often.
+"""
 _FLOOR = 1e-12
 
 
