@@ -1,7 +1,9 @@
 """The words that drove a prediction, found by leaving each one out. Any model will do."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, pairwise
+from logging import getLogger
+from time import monotonic
 
 import numpy as np
 from scipy.special import logsumexp
@@ -24,7 +26,11 @@ _SHOWN = 5
 _LEAST_SHARE = 0.15
 """A word is shown if it has this share of the strongest one's effect."""
 _LEAST_EFFECT = 1e-4
-_TEXTS_AT_ONCE = 128
+_TEXTS_AT_ONCE, _TIMED_TEXTS = 128, 16
+_LONG_WAIT = 120
+"""Seconds."""
+
+logger = getLogger("synthcore")
 
 Scorer = Callable[[Sequence[str]], Floats]
 
@@ -36,8 +42,11 @@ def explain(texts: Sequence[str], decided: Bools, target: Target, logits_of: Sco
     most 51 readings of 50 words for its class or for each of its tags.
     """
     found: list[str] = []
-    for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        part = slice(start, start + _TEXTS_AT_ONCE)
+    starts, began = [0, *range(_TIMED_TEXTS, len(texts), _TEXTS_AT_ONCE)], monotonic()
+    for start, end in pairwise([*starts, len(texts)]):
+        if start == _TIMED_TEXTS:
+            _announce(len(texts), (monotonic() - began) / start)
+        part = slice(start, end)
         rows, codes = np.nonzero(decided[part])
 
         def odds_of(variants: list[list[str]], codes: Ints = codes) -> list[Floats]:
@@ -50,6 +59,16 @@ def explain(texts: Sequence[str], decided: Bools, target: Target, logits_of: Sco
                 parts[row].append(f"{target.names[code]}: " * target.tagged + ", ".join(words))
         found += map("; ".join, parts)
     return found
+
+
+def _announce(texts: int, seconds_each: float) -> None:
+    if texts * seconds_each >= _LONG_WAIT:
+        logger.warning(
+            "Explaining %s texts will take about %.0f minutes, since each is read once for each "
+            "of its words. Explain only the rows that you need, or leave out --explain.",
+            f"{texts:,}",
+            texts * seconds_each / 60,
+        )
 
 
 def _log_odds(

@@ -13,7 +13,7 @@ from attrs import evolve, frozen
 
 import synthcore
 from synthcore.contracts import Completion, DataError, RecipeError
-from synthcore.model import familiarity
+from synthcore.model import explanation, familiarity
 
 LEAN = {
     "effort": "quick",
@@ -243,6 +243,16 @@ def test_an_explanation_names_the_telling_word_at_a_bounded_cost(make_rows, monk
     found = model.predict([f"{filler} Refund", long, "refund", ""], explain=True).explanation
     assert [own.split(", ")[0] for own in found] == ["Refund", "REFUND", "refund", ""]
     assert sum(map(len, read)) < 3 * len(long)
+
+
+def test_a_long_wait_for_explanations_is_announced(make_rows, monkeypatch, caplog):
+    rows = make_rows({"a": 30, "b": 20})
+    model = synthcore.run(rows, **LEAN).model
+    expected = model.predict(rows, explain=True).explanation
+    assert "Explaining" not in caplog.text
+    monkeypatch.setattr(explanation, "monotonic", iter([0, 16 * 6]).__next__)
+    assert model.predict(rows, explain=True).explanation.equals(expected)
+    assert "Explaining 50 texts will take about 5 minutes" in caplog.text
 
 
 def test_each_tag_has_its_own_explanation_and_threshold(make_rows):
