@@ -224,9 +224,11 @@ class Sheet:
         for place, text in enumerate(texts):
             first_rows.setdefault(text, place)
         first_rows.pop("", None)
+        suggested_column, reason_column = (prefix + name for name in SUGGESTION_COLUMNS)
         return cls(
             tuple(text_columns),
-            *(prefix + name for name in SUGGESTION_COLUMNS),
+            suggested_column,
+            reason_column,
             label_column,
             first_rows,
             frame,
