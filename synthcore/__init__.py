@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from synthcore.api.evaluate import evaluate
     from synthcore.api.export import export
     from synthcore.api.inspect import inspect
+    from synthcore.api.labelling import open_labelling
     from synthcore.api.load import load
     from synthcore.api.run import Run, run
-    from synthcore.api.suggest import open_labelling, suggest
+    from synthcore.api.suggest import suggest
     from synthcore.contracts import SynthcoreError
     from synthcore.llm import Limits
     from synthcore.model.model import Model
@@ -40,7 +41,8 @@ _HOMES = {
     "api.load": ("load",),
     "api.dry_run": ("dry_run",),
     "api.run": ("Run", "run"),
-    "api.suggest": ("open_labelling", "suggest"),
+    "api.labelling": ("open_labelling",),
+    "api.suggest": ("suggest",),
     "llm": ("Limits",),
     "recipe.assembly": ("load_recipe",),
     "recipe.recipe": ("Recipe",),
