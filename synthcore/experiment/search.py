@@ -70,9 +70,9 @@ class _Search:
             trials = [a for a in self._arms.values() if a.probe and a.learner is probe.learner]
             trials = trials[1:] if len(trials) > 1 and not self._split.heavy else trials[:1]
             try:
-                if self._screen:
-                    run_check("encoder", probe.learner.encoder)
-                    run_check("classifier", probe.learner.classifier)
+                for kind in ("encoder", "classifier") if self._screen else ():
+                    if (component := getattr(probe.learner, kind)) is not None:
+                        run_check(kind, component)
             except SynthcoreError as error:
                 self._errors[probe.name] = error
                 continue

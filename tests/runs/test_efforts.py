@@ -75,6 +75,23 @@ def test_a_slow_encoder_keeps_one_arm_and_can_still_be_the_model(rows):
     assert [name for name in run.arms.index if name.startswith("layers/")] == [run.best]
 
 
+def test_max_screens_and_blends_a_classifier_that_needs_no_encoder(rows):
+    @frozen
+    class Reading:
+        takes, slow, load = "text", True, None
+        model: str = "english"
+
+        def fit(self, train, validation, context):
+            return self
+
+        def predict_proba(self, texts, context):
+            return np.full((len(texts), 2), 0.5)
+
+    registry.register(Reading, "lora")
+    run = synthcore.run(rows, effort="max", generators=[], evaluation={"folds": 3})
+    assert {"lora/weights", "blend"} <= set(run.arms.index) and not run.results["failures"]
+
+
 def test_a_learner_that_fails_is_reported_and_the_rest_go_on(rows):
     run = synthcore.run(rows, generators=[], settings={"layers.model": "absent"})
     assert run.best.startswith("tfidf/linear/")
