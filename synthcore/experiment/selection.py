@@ -16,8 +16,13 @@ _FEW_ROWS = 100
 """With fewer in a class, the top inner score is mostly luck, and the blend is the safer bet."""
 _TIE = 1e-3
 """A smaller lead than this is not worth a more complex arm."""
+_WEIGHT_DOUBT = 0.1
+"""Over the root of the inner rows' number, this is about the noise between two weights' scores."""
 _DOUBT = {True: 0.25, False: 1.0}
-"""The standard errors by which added rows must lead, by whether rows of their sort often help."""
+"""The standard errors by which added rows must lead, by whether rows of their sort often help.
+
+Rewrites at the usual weight help most often, and need only lead.
+"""
 
 
 @define(eq=False)
@@ -105,7 +110,14 @@ class InnerResults:
             if arm.kind in ADDED_KINDS and (novel or unsourced):
                 for subject in (arm.kind, *[source_subject(arm.source)] * bool(arm.source)):
                     by_subject.setdefault(subject, []).append(name)
-        return {subject: self.best_of(names) for subject, names in by_subject.items()}
+        # Another weight than the usual one is taken only where the inner rows can tell them apart.
+        doubt = _WEIGHT_DOUBT / np.sqrt(len(split.rows_in(list(self.fits))))
+        return {
+            subject: simplest_best(
+                {name: self.merit(name) - doubt * bool(self.arm(name).reweights) for name in names}
+            )
+            for subject, names in by_subject.items()
+        }
 
     def rival(self, name: str) -> str:
         """The best plain arm on the same learner or, for a blend, on any of its learners."""
@@ -189,5 +201,8 @@ def _margin(inner: InnerResults, name: str, noise: Mapping[Kind, float]) -> floa
         return np.inf
     if arm.kind == "plain":
         return 0.0
-    # Another weight than the usual one is taken only where the inner rows can tell them apart.
-    return noise.get(arm.kind, np.inf) * _DOUBT[arm.promising] * (1 + (arm.reweights is not None))
+    if arm.kind not in noise:
+        return np.inf
+    usual_rewrites = arm.kind == "synthetic" and arm.promising and not arm.reweights
+    doubt = 0 if usual_rewrites else _DOUBT[arm.promising] * (1 + bool(arm.reweights))
+    return noise[arm.kind] * doubt
