@@ -25,8 +25,12 @@ _Loss: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 _TOLERANCE = 0.005
 """Stop once the objective is certainly within this share of its minimum."""
 _MAX_STEPS = 500
-_HISTORY = 10
+_HISTORY, _SHORT_HISTORY = 10, 4
+_LARGE = 1_000_000
+"""Rows times classes. Beyond this, moving the optimiser's state costs more than the products."""
 _MANY_CLASSES = 10
+_CLASSES_AT_ONCE = 64
+"""So that a sparse product's dense side stays in the processor's cache."""
 _DENSE_SHARE = 0.04
 _RARE_ROWS = 3
 _INTERCEPT_FREEDOM = 2000.0
@@ -68,13 +72,18 @@ def fit_logistic(train: Examples, c: float) -> LogisticModel:
     shares = costs / costs.sum()
     freedom = _INTERCEPT_FREEDOM / costs.sum()
 
+    shape = len(train.classes), len(train)
+    large = shape[0] * shape[1] > _LARGE
+    start = np.zeros((2, *shape), np.float32 if large else np.float64)
+    costs, shares, freedom = costs.astype(start.dtype), shares.astype(start.dtype), float(freedom)
+
     def centred(mix: Floats) -> Floats:
         return np.ascontiguousarray((mix - mix.sum(axis=1, keepdims=True) * shares).T, np.float32)
 
     kernel = _kernel_product(vectors, len(train.classes))
 
     def tag_logits(mix: Floats) -> Floats:
-        raw = np.ascontiguousarray(kernel(centred(mix)).T, dtype=np.float64)
+        raw = np.ascontiguousarray(kernel(centred(mix)).T, dtype=start.dtype)
         raw += freedom * mix.sum(axis=1, keepdims=True) - (raw @ shares)[:, None]
         return raw
 
@@ -83,11 +92,11 @@ def fit_logistic(train: Examples, c: float) -> LogisticModel:
         raw = tag_logits(mix[:-1])
         return np.vstack([raw, -raw.sum(axis=0)])
 
-    shape = len(train.classes), len(train)
+    memory = _SHORT_HISTORY if large else _HISTORY
     if train.multilabel:
-        mix = _minimise(tag_logits, _tag_loss(train, costs), shape)
+        mix = _minimise(tag_logits, _tag_loss(train, costs), start, memory)
     else:
-        mix = _minimise(class_logits, _class_loss(train, costs), shape)
+        mix = _minimise(class_logits, _class_loss(train, costs), start, memory)
     weights = times(vectors.T, centred(mix))
     intercept = freedom * mix.sum(axis=1) - (vectors.T @ shares.astype(np.float32)) @ weights
     return LogisticModel(weights, intercept, columns, train.multilabel)
@@ -106,7 +115,16 @@ def _kernel_product(vectors: Vectors, classes: int) -> Callable[[Floats], Floats
     rare, by_column = counts <= _RARE_ROWS, vectors.tocsc()
     dense, middle = by_column[:, common].toarray(), by_column[:, ~(common | rare)]
     linked = (by_column[:, rare] @ by_column[:, rare].T).tocsr()
-    return lambda mix: dense @ (dense.T @ mix) + middle @ (middle.T @ mix) + linked @ mix
+
+    def product(mix: Floats) -> Floats:
+        found: Floats = dense @ (dense.T @ mix)
+        for start in range(0, mix.shape[1], _CLASSES_AT_ONCE):
+            part = np.ascontiguousarray(mix[:, start : start + _CLASSES_AT_ONCE])
+            found[:, start : start + _CLASSES_AT_ONCE] += middle @ (middle.T @ part)
+            found[:, start : start + _CLASSES_AT_ONCE] += linked @ part
+        return found
+
+    return product
 
 
 def _class_loss(train: Examples, costs: Floats) -> _Loss:
@@ -129,6 +147,7 @@ def _tag_loss(train: Examples, costs: Floats) -> _Loss:
     signs, weights = np.where(has, 1.0, -1.0), np.where(has, favour[:, None], 1.0) * costs
     # Doubled, since each of two classes would get a weight vector where a tag gets one.
     weights *= 2 * costs.sum() / weights.sum(axis=1, keepdims=True)
+    signs, weights = signs.astype(costs.dtype), weights.astype(costs.dtype)
 
     def loss(logits: Floats) -> tuple[float, Floats]:
         logs = log_expit(signs * logits)
@@ -138,7 +157,7 @@ def _tag_loss(train: Examples, costs: Floats) -> _Loss:
 
 
 def _minimise(
-    logits_of: Callable[[Floats], Floats], loss_of: _Loss, shape: tuple[int, int]
+    logits_of: Callable[[Floats], Floats], loss_of: _Loss, point: Floats, memory: int
 ) -> Floats:
     """L-BFGS. Each vector is a pair: a mix of rows, and its logits, which define dot products."""
 
@@ -149,25 +168,24 @@ def _minimise(
     def gradient_at(point: Floats, slopes: Floats) -> Floats:
         return np.stack([mix := slopes + point[0], logits_of(mix)])
 
-    point: Floats = np.zeros((2, *shape))
     loss, slopes = objective(point)
     gradient = gradient_at(point, slopes)
-    history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_HISTORY)
+    history: deque[tuple[Floats, Floats, float]] = deque(maxlen=memory)
     for _ in range(_MAX_STEPS):
         if _dot(gradient, gradient) / 2 <= _TOLERANCE * loss:
             break
         step = _direction(gradient, history)
         for _ in range(30):
-            new_loss, slopes = objective(point + step)
+            new_loss, slopes = objective(moved := point + step)
             if new_loss <= loss + 1e-4 * _dot(gradient, step):
                 break
             step /= 2
         else:
             break
-        point, loss, before = point + step, new_loss, gradient
+        point, loss, before = moved, new_loss, gradient
         gradient = gradient_at(point, slopes)
-        if (curvature := _dot(step, gradient - before)) > 0:
-            history.append((step, gradient - before, curvature))
+        if (curvature := _dot(step, change := gradient - before)) > 0:
+            history.append((step, change, curvature))
     mix: Floats = point[0]
     return mix
 
@@ -179,12 +197,13 @@ def _dot(first: Floats, second: Floats) -> float:
 def _direction(gradient: Floats, history: deque[tuple[Floats, Floats, float]]) -> Floats:
     if not history:
         return -gradient / sqrt(_dot(gradient, gradient))
-    direction, factors = -gradient, []
+    direction, scratch, factors = -gradient, np.empty_like(gradient), []
     for step, change, curvature in reversed(history):
         factors.append(_dot(step, direction) / curvature)
-        direction -= factors[-1] * change
+        direction -= np.multiply(change, factors[-1], out=scratch)
     _, change, curvature = history[-1]
     direction *= curvature / _dot(change, change)
     for step, change, curvature in history:
-        direction += (factors.pop() - _dot(change, direction) / curvature) * step
+        factor = factors.pop() - _dot(change, direction) / curvature
+        direction += np.multiply(step, factor, out=scratch)
     return direction

@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from synthcore.builtin import ngrams
+from synthcore.builtin import logistic, ngrams
 from synthcore.builtin.linear import Linear
 from synthcore.builtin.smote import Smote
 from synthcore.builtin.tfidf import Tfidf
@@ -47,7 +47,13 @@ def test_a_vector_depends_on_its_own_text_alone_and_covers_unseen_words(monkeypa
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
 @pytest.mark.parametrize("classes", [2, 4, 12])
-def test_linear_comes_within_its_tolerance_of_scikit_learns_optimum(form, classes):
+@pytest.mark.parametrize("large", [False, True])
+def test_linear_comes_within_its_tolerance_of_scikit_learns_optimum(
+    form, classes, large, monkeypatch
+):
+    if large:
+        monkeypatch.setattr(logistic, "_LARGE", 0)
+        monkeypatch.setattr(logistic, "_CLASSES_AT_ONCE", 4)
     rng = np.random.default_rng(0)
     labels, weights = rng.integers(classes, size=200), rng.uniform(0.1, 1.9, 200)
     vectors = rng.normal(size=(200, 30)) + np.eye(30)[labels] + 2
@@ -68,7 +74,9 @@ def test_linear_comes_within_its_tolerance_of_scikit_learns_optimum(form, classe
     assert np.abs(found - expected).mean() < 0.01
 
 
-def test_linear_learns_each_tag_as_it_would_alone():
+@pytest.mark.parametrize("largest", [0, 10**6])
+def test_linear_learns_each_tag_as_it_would_alone(largest, monkeypatch):
+    monkeypatch.setattr(logistic, "_LARGE", largest)
     rng = np.random.default_rng(0)
     tags = (rng.random((300, 3)) < [0.5, 0.2, 0.1]).astype(int)
     vectors, weights = rng.normal(size=(300, 10)) + tags @ np.eye(3, 10), np.ones(300)
