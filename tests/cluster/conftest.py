@@ -62,6 +62,8 @@ def nodes(tmp_path_factory):
         "RAY_USAGE_STATS_REPORT_URL": "none",
         # On any system, this keeps Ray to loopback.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": 0,
+        # As docs/cluster.md advises. Otherwise some ray:// connections fail or never return.
+        "GRPC_ENABLE_FORK_SUPPORT": 0,
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(),
         "RAY_health_check_period_ms": 1000,

@@ -2,6 +2,7 @@ import json
 import os
 import socket
 import threading
+import time
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
@@ -134,6 +135,21 @@ def test_ray_client_gives_the_results_of_a_local_run(nodes, rows):
     assert_same(synthcore.run(rows, **choices), away, rows)
     found = away.model.predict_proba(rows, ray=nodes.client_address)
     assert (found == away.model.predict_proba(rows)).all()
+
+
+def test_a_client_session_that_stalls_or_aborts_names_the_cure(nodes, rows, monkeypatch, caplog):
+    def stall_then_abort(*arguments, **options):
+        deadline = time.monotonic() + 30
+        while "Still joining" not in caplog.text and time.monotonic() < deadline:
+            time.sleep(0.01)
+        raise ConnectionAbortedError("Initialization failure from server")
+
+    pytest.importorskip("grpc")
+    monkeypatch.setattr("ray.init", stall_then_abort)
+    monkeypatch.setattr("synthcore.builtin.ray.connecting._STALL_SECONDS", 0)
+    with pytest.raises(ResourceError, match="GRPC_ENABLE_FORK_SUPPORT=0"):
+        synthcore.run(rows, ray=nodes.client_address, **SMALL)
+    assert "GRPC_ENABLE_FORK_SUPPORT=0" in caplog.text
 
 
 def test_killed_workers_and_a_lost_node_change_nothing(nodes, rows):

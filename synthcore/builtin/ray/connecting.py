@@ -6,7 +6,8 @@ import socket
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
-from logging import ERROR
+from logging import ERROR, getLogger
+from threading import Timer
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -16,6 +17,14 @@ if TYPE_CHECKING:
     from synthcore.builtin.ray.executor import RayExecutor
 
 _WAIT_SECONDS = 5
+_STALL_SECONDS = 45
+# The head forks a server for each client, and gRPC's fork handlers can kill or deadlock it.
+_FORK_ADVICE = (
+    "Ray's head sometimes fails to start a ray:// session. Try again; to prevent it, start the "
+    "head with GRPC_ENABLE_FORK_SUPPORT=0."
+)
+
+logger = getLogger("synthcore")
 
 
 @contextmanager
@@ -27,7 +36,6 @@ def connect(address: str, components: Iterable[object]) -> Iterator[RayExecutor]
     if find_spec("ray") is None:
         raise ResourceError('--ray needs Ray. In a clone of synthcore, run `pip install ".[ray]"`.')
     import ray
-    from ray.exceptions import RayError
 
     from synthcore.builtin.ray.executor import RayExecutor
 
@@ -37,11 +45,24 @@ def connect(address: str, components: Iterable[object]) -> Iterator[RayExecutor]
                 raise ResourceError('A ray:// address needs `pip install "ray[client]"`.')
             _require_listener(address)
             stack.callback(ray.shutdown)
-            try:
-                ray.init(address, logging_level=ERROR, log_to_driver=False)
-            except (OSError, RayError, RuntimeError, ValueError) as error:
-                raise ResourceError(f"Cannot join the Ray cluster at {address}: {error}") from error
+            _join(address)
         yield stack.enter_context(RayExecutor.ready_for(list(components)))
+
+
+def _join(address: str) -> None:
+    import ray
+    from ray.exceptions import RayError
+
+    stall = Timer(_STALL_SECONDS, logger.warning, [f"Still joining {address}. {_FORK_ADVICE}"])
+    if address.startswith("ray://"):
+        stall.start()
+    try:
+        ray.init(address, logging_level=ERROR, log_to_driver=False)
+    except (OSError, RayError, RuntimeError, ValueError) as error:
+        advice = f"\n{_FORK_ADVICE}" if isinstance(error, ConnectionAbortedError) else ""
+        raise ResourceError(f"Cannot join the Ray cluster at {address}: {error}{advice}") from error
+    finally:
+        stall.cancel()
 
 
 def _require_listener(address: str) -> None:
