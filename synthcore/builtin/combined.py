@@ -29,6 +29,10 @@ class Combined:
     def thread_safe(self) -> bool:
         return all(traits(encoder).thread_safe for encoder in self.encoders)
 
+    @property
+    def learns_from_names(self) -> bool:
+        return all(traits(encoder).learns_from_names for encoder in self.encoders)
+
     def check(self) -> None:
         for encoder in self.encoders:
             if check := getattr(encoder, "check", None):

@@ -27,6 +27,13 @@ class Linear:
             "Unset, inner rows choose among 4, 16 and 1."
         },
     )
+    use_names: bool = field(
+        default=True, metadata={"help": "Learn a small class's name as one more row of it."}
+    )
+
+    @property
+    def learns_from_names(self) -> bool:
+        return self.use_names
 
     def variants(self) -> list["Linear"]:
         return [self] if self.c else [evolve(self, c=c) for c in _USUAL_C]

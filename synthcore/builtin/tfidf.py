@@ -22,6 +22,7 @@ class Tfidf:
     sparse: ClassVar[bool] = True
     thread_safe: ClassVar[bool] = True
     learns_from_synthetic: ClassVar[bool] = True
+    learns_from_names: ClassVar[bool] = True
 
     words: int | None = field(
         default=None,

@@ -50,6 +50,8 @@ class Traits:
     """Classifiers and feature augmenters: sparse vectors will not do."""
     learns_from_synthetic: bool = False
     """Encoders: it is fitted on an arm's synthetic rows as well as on the real ones."""
+    learns_from_names: bool = False
+    """Encoders and classifiers: if both say so, a small class's name is a training row of it."""
     sparse: bool = False
     """Encoders: the vectors are a sparse matrix."""
     hosted: bool = True

@@ -24,6 +24,7 @@ from synthcore.data.dataset import SyntheticRow
 from synthcore.data.give_aways import remove_give_aways
 from synthcore.data.lineage import parent_check
 from synthcore.experiment.arms import Arm
+from synthcore.experiment.class_names import name_rows
 from synthcore.model.calibration import standardise
 from synthcore.model.pipeline import Learner, Pipeline, encode
 from synthcore.model.targets import Target, target_of
@@ -128,19 +129,21 @@ class Trainer:
         learner, added, records = arm.learner, self._added(arm), dict[str, Any]()
         real = self._undersampled() if arm.action == "undersample" else range(len(self._rows))
         labels = [*(self._rows.labels[i] for i in real), *added.labels]
-        encoder, inputs, columns = self._inputs(arm, real, added)
+        names = self._name_rows if learner.learns_from_names else {}
+        encoder, inputs, columns = self._inputs(arm, [*names.values()], real, added)
         novel = sum(exact_key(text) not in self._real_keys for text in added.texts)
         funnel: dict[str, dict[str, Any]] = {}
         if arm.action == "augment":
-            inputs, made, funnel = self._augmented(arm, inputs, records)
+            inputs, made, funnel = self._augmented(arm, inputs, len(names), records)
             novel, labels = len(made), labels + made
             added = _Added((), made, [None] * len(made))
         elif synthesis := self._syntheses.get(arm.rows_key):
             funnel = synthesis.funnel(twins=arm.kind == "synthetic")
             records |= synthesis.records
-        weights = np.concatenate([np.ones(len(real)), self._weights(arm, added)])
-        train = self.target.examples(inputs, labels, weights, arm.balanced)
-        train = evolve(train, extras=self._extras([*real, *added.parents], labels))
+        weights = np.concatenate([np.ones(len(names) + len(real)), self._weights(arm, added)])
+        sources, every_label = [*[None] * len(names), *real, *added.parents], [*names, *labels]
+        train = self.target.examples(inputs, every_label, weights, arm.balanced)
+        train = evolve(train, extras=self._extras(sources, every_label))
         validation = self._validation(arm, encoder)
         with blaming("classifier", learner.classifier):
             fitted = self.target.adapted(learner.classifier).fit(
@@ -157,7 +160,7 @@ class Trainer:
             funnel,
             records,
             self._standardisation(pipeline, validation),
-            self._sample(inputs, labels, len(real)) if sampled else None,
+            self._sample(inputs[len(names) :], labels, len(real)) if sampled else None,
         )
 
     def generated_rows(self, arm: Arm, large: bool) -> pd.DataFrame | None:
@@ -182,6 +185,11 @@ class Trainer:
     @cached_property
     def _real_keys(self) -> set[str]:
         return set(map(exact_key, self._rows.texts))
+
+    @cached_property
+    def _name_rows(self) -> dict[str, str]:
+        counts = self.target.truth(self._rows.labels).sum(axis=0).tolist()
+        return name_rows(dict(zip(self.target.names, counts, strict=True)))
 
     def _quota(self, arm: Arm) -> dict[str, int]:
         labels, tagged = self._rows.labels, self.target.tagged
@@ -247,8 +255,9 @@ class Trainer:
         return sorted(int(i) for own in by_class for i in rng.choice(own, size, replace=False))
 
     def _inputs(
-        self, arm: Arm, real: Sequence[int], added: _Added
+        self, arm: Arm, names: Sequence[str], real: Sequence[int], added: _Added
     ) -> tuple[FittedEncoder | None, Any, "Ints | None"]:
+        """The encoder, the inputs for these three in order, and the columns that they use."""
         learner, encoder = arm.learner, arm.learner.encoder
         late = in_stage(self._recipe.steps + learner.steps, before_generation=False)
         if learner.name not in self._texts:
@@ -272,10 +281,12 @@ class Trainer:
             vectors = stack_rows([shared, encode(encoder, fitted, new, self._session)])
         else:
             vectors = shared[np.arange(shared.shape[0]) if taught else np.asarray(real)]
+        if names:
+            vectors = stack_rows([encode(encoder, fitted, names, self._session), vectors])
         return fitted, *drop_unused_columns(vectors)
 
     def _augmented(
-        self, arm: Arm, vectors: Vectors, records: dict[str, Any]
+        self, arm: Arm, vectors: Vectors, first_real: int, records: dict[str, Any]
     ) -> tuple[Vectors, list[str], dict[str, dict[str, Any]]]:
         """All vectors, the new ones' labels, and the funnel. Each set of tags is a class here."""
         wanted, made = self._quota(arm), list[str]()
@@ -285,7 +296,8 @@ class Trainer:
             labels = np.array([code[label] for label in self._rows.labels])
             with blaming("feature-augmenter", arm.component):
                 context = self._session.context("augment", records=records)
-                new, codes = arm.component.augment(vectors.copy(), labels, dict(quota), context)
+                real = vectors[first_real:].copy()
+                new, codes = arm.component.augment(real, labels, dict(quota), context)
                 codes = np.asarray(codes, dtype=np.int64)
                 require_length(new, len(codes), "vectors")
                 if any(count > quota.get(own, 0) for own, count in enumerate(np.bincount(codes))):

@@ -21,6 +21,7 @@ from synthcore.contracts import (
     Ints,
     Step,
     Vectors,
+    traits,
 )
 from synthcore.model.targets import Target
 from synthcore.registry.guards import ContractError, blaming, require_length
@@ -46,6 +47,10 @@ class Learner:
     @property
     def slow(self) -> bool:
         return any(tree_traits("component", one).slow for one in self.components)
+
+    @property
+    def learns_from_names(self) -> bool:
+        return all(traits(one).learns_from_names for one in (self.encoder, self.classifier))
 
     @cached_property
     def variants(self) -> list["Learner"]:

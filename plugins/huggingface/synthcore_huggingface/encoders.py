@@ -68,6 +68,8 @@ def _pooling(checkpoint: Checkpoint) -> str | None:
 class Sentence(FrozenOptions):
     """Sentence embeddings from a sentence-transformers model, cached on disk."""
 
+    learns_from_names: ClassVar[bool] = True
+
     model: str = model_option("sentence-transformers/all-MiniLM-L6-v2", "A sentence encoder")
     prefix: str | None = _prefix_option()
 
@@ -136,6 +138,8 @@ class Layers(FrozenOptions):
     The last layer keeps what a model was trained for, such as the topic. Tone, sentiment and style
     are clearer further down.
     """
+
+    learns_from_names: ClassVar[bool] = True
 
     model: str = model_option("intfloat/e5-base-v2", "An encoder")
     prefix: str | None = _prefix_option()

@@ -1,0 +1,32 @@
+"""Class names as training rows. With a few rows, "late_delivery" is one of the best examples."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+_FEW_ROWS = 30
+"""A class with this many has nothing left to learn from its name."""
+
+
+def name_rows(counts: Mapping[str, int]) -> dict[str, str]:
+    """For each small class whose name says something, that name as a text.
+
+    Codes say nothing: numbers, single letters, and names that differ only in those.
+    """
+    texts = {name: _spaced(name) for name in counts}
+    meanings = {name: _without_codes(text) for name, text in texts.items()}
+    uses = Counter(meanings.values())
+    return {
+        name: texts[name]
+        for name, meaning in meanings.items()
+        if counts[name] < _FEW_ROWS and meaning and uses[meaning] == 1
+    }
+
+
+def _spaced(name: str) -> str:
+    return " ".join(re.sub(r"[-_./:>]|(?<=[a-z])(?=[A-Z])", " ", name).split())
+
+
+def _without_codes(text: str) -> tuple[str, ...]:
+    words = re.sub(r"[\d+]", " ", text).casefold().split()
+    return tuple(word for word in words if len(word) > 1 or not word.isascii())
