@@ -115,11 +115,14 @@ def _rarest(known: Bools, shares: Floats) -> Ints:
 def _for_all_classes(
     fitted: Calibration, known: Bools, shares: Floats, target: Target
 ) -> Calibration:
-    """Extend a calibration of the known classes. Each other one's bias follows from its share."""
+    """Extend a calibration of the known classes. Each other one's bias follows from its share.
+
+    It is never below the rarest known ones': a classifier is already timid about a lone row.
+    """
     bias = np.zeros(len(known))
     bias[known], base = fitted.bias, target.logits(shares)
     like = _rarest(known, shares)
-    bias[~known] = base[~known] + np.mean(bias[like] - base[like])
+    bias[~known] = np.mean(bias[like]) + np.maximum(base[~known] - np.mean(base[like]), 0)
     return Calibration(fitted.scale, bias)
 
 
