@@ -64,6 +64,8 @@ class Split:
     folds: Ints
     fair: Bools
     """False for the rows that a model picked. They train, and are never scored or tuned on."""
+    stale: Bools
+    """True for a row that its group took into a later fold. A fit has seen its future."""
     inner: dict[int, tuple[int, ...]]
     objective: Objective
     """It ignores the classes that have too few rows to hold any out."""
@@ -100,7 +102,8 @@ class Split:
 
     def rows_in(self, folds: Sequence[int]) -> Ints:
         """The positions of the rows on which these folds are scored, fold by fold."""
-        return np.concatenate([np.flatnonzero((self.folds == fold) & self.fair) for fold in folds])
+        scored = self.fair & ~self.stale
+        return np.concatenate([np.flatnonzero((self.folds == fold) & scored) for fold in folds])
 
     def training_set(
         self, left_out: frozenset[int], validate: bool, share: float = 1
@@ -171,8 +174,10 @@ def make_split(
     if method == "holdout":
         others = settings.folds - 1
         shares = [settings.test_share] + [(1 - settings.test_share) / others] * others
+    stale = np.zeros(len(fair), dtype=bool)
     if data.times:
-        folds = _folds_by_time(data.times, groups, shares)
+        folds = _folds_by_time(data.times, groups, fair, shares)
+        stale = _stale(np.array(data.times), folds)
     else:
         strata = [
             f"{own} {ok}" if not ok else own
@@ -183,7 +188,8 @@ def make_split(
         kept = {groups[i] for i in np.flatnonzero(own_truth[:, tiny].any(axis=1))}
         folds[[group in kept for group in groups]] = TRAINING_ONLY
     folds += bool(test)
-    present = [0] * bool(test) + [f for f in np.unique(folds[fair]).tolist() if f < TRAINING_ONLY]
+    scored = np.unique(folds[fair & ~stale]).tolist()
+    present = [0] * bool(test) + [fold for fold in scored if fold < TRAINING_ONLY]
     _require_folds(data, len(present))
 
     wanted = _FEW_HELD_OUT if slow else _AMPLE_HELD_OUT
@@ -203,6 +209,7 @@ def make_split(
         truth=truth,
         folds=np.concatenate([folds, np.zeros(len(test_labels), dtype=np.int64)]),
         fair=np.array([*fair, *(own not in test.chosen for own in test.ids)] if test else fair),
+        stale=np.pad(stale, (0, len(test_labels))),
         inner=_inner_folds(present, method, settings.inner_folds or turns, bool(data.times)),
         objective=_objective(recipe, data.classes, tiny, data.tagged),
         seeds=(
@@ -239,15 +246,24 @@ def _choose_method(data: Dataset, recipe: Recipe, rare: int, slow: bool) -> Meth
     return "kfold" if few or (rows < _SMALL_DATA and not slow) else "holdout"
 
 
-def _folds_by_time(times: Sequence[float], groups: Sequence[str], shares: list[float]) -> Ints:
-    """Fold 0 is the latest. A group goes with its latest row, so no fit sees the future."""
+def _folds_by_time(
+    times: Sequence[float], groups: Sequence[str], fair: Bools, shares: list[float]
+) -> Ints:
+    """Fold 0 is the latest. A group goes with its latest row, and `shares` are of the fair rows."""
     latest: dict[str, float] = {}
     for time, group in zip(times, groups, strict=True):
         latest[group] = max(time, latest.get(group, time))
     ages = -np.array([latest[group] for group in groups])
-    newer = np.searchsorted(np.sort(ages), ages) / len(ages)
+    newer = np.searchsorted(np.sort(ages[fair]), ages) / fair.sum()
     folds: Ints = np.searchsorted(np.cumsum(shares) / sum(shares), newer + 1e-9)
     return folds
+
+
+def _stale(times: Floats, folds: Ints) -> Bools:
+    """The rows that are no later than every row of the earlier folds."""
+    known_until = [times[folds > fold].max(initial=-np.inf) for fold in range(folds.max() + 1)]
+    stale: Bools = times <= np.array(known_until)[folds]
+    return stale
 
 
 def _inner_folds(

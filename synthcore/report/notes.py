@@ -33,6 +33,12 @@ def run_notes(
 ) -> list[str]:
     """Every note on the comparison, once."""
     notes = [*_arm_notes(comparison, experiment), *_row_notes(protocol, estimate)]
+    split = experiment.split
+    if stale := int(split.stale[split.folds == next(iter(split.inner))].sum()):
+        notes.append(
+            f"{stale:,} earlier row(s) share a group or a text with the scored ones, so they were "
+            "held out too, and not scored."
+        )
     return list(dict.fromkeys(notes))
 
 

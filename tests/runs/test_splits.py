@@ -133,3 +133,20 @@ def test_model_labelled_rows_reach_a_blend(make_rows):
     evaluation = {"folds": 3, "seeds": 1, "blend": True}
     run = synthcore.run(rows, encoders=["tfidf", "lsa"], evaluation=evaluation, **PLAIN)
     assert sum(run.findings.best_arm.class_counts.values()) == 140
+
+
+def test_no_scored_row_is_older_than_one_that_its_model_learnt_from(make_rows):
+    rows, rng = make_rows({"a": 140, "b": 60}), np.random.default_rng(0)
+    rows["sent"], rows["user"] = rng.permutation(200), rng.integers(80, size=200)
+    sent, classifier = rows.set_index("text").sent, Recording()
+    results = synthcore.run(rows, time="sent", group="user", classifier=classifier, **PLAIN).results
+    held_out = [(sent[[*seen]], sent[later]) for seen, later, _ in classifier.fits if later]
+    assert held_out
+    assert all(seen.max() < later.min() for seen, later in held_out)
+    assert any("held out too, and not scored" in note for note in results["notes"])
+
+
+def test_newer_rows_that_a_model_picked_do_not_crowd_out_the_scored_ones(make_rows):
+    rows = make_rows({"a": 180, "b": 120}).sample(frac=1, random_state=0)
+    rows = rows.assign(sent=range(300), suggested="a", reason=[""] * 200 + ["uncertain"] * 100)
+    assert synthcore.run(rows, time="sent", **PLAIN).results["evaluation"]["scored_rows"] == 40
