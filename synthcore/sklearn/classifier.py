@@ -117,6 +117,14 @@ class TextClassifier(ClassifierMixin, TextEstimator):  # type: ignore[misc]
         predicted: NDArray[Any] = self.classes_[decided.argmax(axis=1)]
         return predicted
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy. With tags, a text counts only if it gets exactly its own."""
+        check_is_fitted(self)
+        if self._tags != "lists":
+            return float(super().score(X, y, sample_weight))
+        right = [set(said) == set(true) for said, true in zip(self.predict(X), y, strict=True)]
+        return float(np.average(right, weights=sample_weight))
+
     def _predicted(self, texts: Any) -> tuple[Floats, Bools]:
         check_is_fitted(self)
         model, frame = self.model_, text_frame(texts)

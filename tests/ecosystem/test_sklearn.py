@@ -151,6 +151,8 @@ def test_tags_come_back_in_the_form_that_they_were_given(xy):
         classifier = TextClassifier().fit(texts, given)
         assert classifier.classes_.tolist() == ["a|b", "c"]
         assert classifier.predict(texts).tolist() == lists
+        assert classifier.score(texts, given) == 1
+        assert classifier.score(texts, [[]] * len(lists)) == lists.count([]) / len(lists)
     for given in (sparse.csr_matrix(matrix), pd.DataFrame(matrix, columns=["x", "y", "text"])):
         classifier = TextClassifier().fit(texts, given)
         np.testing.assert_array_equal(classifier.predict(texts), matrix)
