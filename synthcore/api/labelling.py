@@ -15,11 +15,12 @@ from synthcore.data.answers import (
     Row,
     Sources,
     as_list,
+    is_partly_labelled,
     load_labelled,
     read_answers,
 )
-from synthcore.data.cells import cell_text, column_texts
-from synthcore.data.columns import find_text, find_texts_loosely, named_column, shared_name
+from synthcore.data.cells import cell_text
+from synthcore.data.columns import find_text, find_texts_loosely, named_column
 from synthcore.data.copies import group_copies
 from synthcore.data.dataset import Dataset
 from synthcore.data.io.reading import Source, read_table
@@ -132,8 +133,15 @@ def open_labelling(
     earlier = _read_earlier(output, [*sources, pool, *as_list(synthetic)])
     dataset = load_labelled(sources, options) if sources else None
     table = read_table(pool, dataset.resolved(Data()) if dataset else options)
-    if partly := dataset is None and not review and _is_partly_labelled(table, options):
+    given = classes if isinstance(classes, Mapping) else dict.fromkeys(classes or (), "")
+    if partly := dataset is None and not review and is_partly_labelled(table, options, given):
         dataset = load_labelled(sources := [pool], options)
+        if dataset.tagged and "missing label" not in dataset.skipped:
+            raise DataError(
+                f"{table.name} has tags, so its empty cells mean that no tag applies. If they are "
+                f"rows still to label, write {NO_TAG} in the labelled rows that have no tag, or "
+                "give the labelled rows and the others as two files."
+            )
     sheet, proposed, parents = _open_pool(table, dataset, options, review)
     saved: list[tuple[str, Row]] = []
     if output and earlier is not None:
@@ -144,7 +152,6 @@ def open_labelling(
             dataset = load_labelled([*sources, output], own)
 
     tagged = dataset.tagged if dataset else bool(options.tags)
-    given = classes if isinstance(classes, Mapping) else dict.fromkeys(classes or (), "")
     queries = [one for file in as_list(synthetic) for one in _queries(file, dataset, options)]
     names, descriptions = _classes(dataset, queries, options.descriptions | dict(given), options)
     # A misspelt answer would pass for a very rare class, and take most of the next round.
@@ -218,13 +225,6 @@ def _read_earlier(path: Path | None, inputs: Sequence[object]) -> Table | None:
     if not find_suggestions(table.frame):
         raise DataError(f"{path} exists, and is not a file of answers. Change -o.")
     return table
-
-
-def _is_partly_labelled(table: Table, options: Data) -> bool:
-    if options.tags or not (name := shared_name(table, options.label or "label")):
-        return False
-    cells = column_texts(table.frame, named_column(table, name))
-    return any(cells) and not all(cells)
 
 
 def _open_pool(

@@ -16,7 +16,7 @@ from synthcore.contracts import DataError
 
 
 def inspect(
-    data: opt.Data,
+    data: opt.Labelled,
     as_json: opt.Json = False,
     text: opt.Texts = None,
     label: opt.Label = None,

@@ -16,6 +16,10 @@ Data = Annotated[
     Path,
     Argument(metavar="DATA", help="A table, a labelling tool's export or a folder; may be zipped."),
 ]
+Labelled = Annotated[
+    list[Path],
+    Argument(metavar="DATA...", help="The labelled rows. A later file corrects an earlier one."),
+]
 OUTPUT_FILE = _one("A .csv, .tsv, .jsonl, .parquet or .xlsx file.", "FILE", "--output", "-o")
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier output.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

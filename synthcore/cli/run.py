@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import synthcore
 from synthcore.cli import options as opt
@@ -26,12 +26,7 @@ if TYPE_CHECKING:
 
 
 def run(
-    data: Annotated[
-        list[Path],
-        Argument(
-            metavar="DATA...", help="The labelled rows. A later file corrects an earlier one."
-        ),
-    ],
+    data: opt.Labelled,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="DIR", help="Default: a new folder in synthcore-runs."),

@@ -1,22 +1,26 @@
 """Joining newly labelled rows to the earlier labels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any, TypeAlias
 
 import pandas as pd
 from attrs import evolve, frozen
 
 from synthcore.contracts import DataError
+from synthcore.data.cells import cell_text
 from synthcore.data.columns import (
     find_labels,
     find_texts_loosely,
+    named_column,
     shared_columns,
+    shared_name,
 )
 from synthcore.data.dataset import Dataset
 from synthcore.data.io.reading import Source, read_table
 from synthcore.data.io.tables import Table
-from synthcore.data.label_columns import read_targets
+from synthcore.data.label_columns import read_targets, written_for
+from synthcore.data.labels import label_key
 from synthcore.data.lineage import (
     CONFIRMED,
     PREFIX,
@@ -26,7 +30,8 @@ from synthcore.data.lineage import (
     find_lineage,
     find_suggestions,
 )
-from synthcore.data.loading import label_table, load_dataset, read_texts
+from synthcore.data.loading import label_table, load_dataset, other_columns, read_texts
+from synthcore.data.names import LABEL_NAMES, name_rank
 from synthcore.data.tags import NO_TAG
 from synthcore.recipe.settings import Data
 from synthcore.text import exact_key
@@ -60,8 +65,26 @@ def load_labelled(sources: Sources, options: Data) -> Dataset:
         return first
     merger = _Merger(first, options)
     for source in given[1:]:
-        merger.add(read_table(source, first.resolved(Data())))
+        merger.add(read_table(source, first.resolved(other_columns(options))))
     return merger.dataset()
+
+
+def is_partly_labelled(table: Table, options: Data, classes: Collection[str]) -> bool:
+    """Whether a pool has a label column that is filled in for only some rows.
+
+    A column that is merely named like one, such as "category", must have one of any `classes`.
+    """
+    stated = shared_name(table, options.label or next(iter(options.tags), "label"))
+    try:
+        column = named_column(table, stated) if stated else find_labels(table, ())[0]
+    except DataError:
+        return False
+    keys = set(map(label_key, cells_of(table.frame, column)))
+    evident = (
+        not (options.label or options.tags) and name_rank(str(column), LABEL_NAMES) is not None
+    )
+    expected = not classes or not keys.isdisjoint(map(label_key, classes))
+    return bool(stated or (evident and expected)) and "" in keys and len(keys) > 1
 
 
 @frozen
@@ -102,14 +125,22 @@ class _Merger:
         supplied = [(row.id, row.text) for row in first.supplied]
         for place, text in [*zip(first.ids, first.rows.texts, strict=True), *supplied]:
             self._places[exact_key(text)].append(place)
+        # Answers are written with a mark for no tag, beside which an empty cell is no answer.
+        labelled = [*zip(first.ids, first.rows.labels, strict=True)]
+        for place, label in [*labelled, *((row.id, row.label) for row in first.supplied)]:
+            if not label:
+                self._rows[place].update(self._label_cells([]))
 
     def add(self, table: Table) -> None:
         """Append the table's new rows, and let the others correct the earlier ones."""
         first, fates, added = self._first, Counter[str](), []
         read = read_answers(table, first, evolve(self._options, label_map={}))
-        used = [*read.text_columns, *read.label_columns]
-        lineage = None if self._options.origin == "" else find_lineage(table.frame, used)
-        rows = _rows(table, lineage.origins(table.frame) if lineage else None)
+        used, written = [*read.text_columns, *read.label_columns], table.frame
+        origin, lineage = shared_name(table, self._options.origin), None
+        if self._options.origin != "":
+            lineage = find_lineage(table.frame, used, origin and named_column(table, origin))
+        table = self._aligned(table, used)
+        rows = _rows(table, lineage.origins(written) if lineage else None)
         for row, text, labels in zip(rows, read.texts, read.labels, strict=True):
             if labels is None:
                 fates["without an answer"] += 1
@@ -119,7 +150,8 @@ class _Merger:
                 for earlier in map(self._rows.__getitem__, places):
                     if earlier[_ORIGIN] not in (REAL, CONFIRMED):
                         earlier[_ORIGIN] = CONFIRMED
-                    earlier.update(cells | {RECHECKED: "yes"})
+                    own = self._label_cells(self._restated(labels, row, earlier))
+                    earlier.update(own | {RECHECKED: "yes"})
                 fates["labelled again"] += 1
                 continue
             if len(read.text_columns) == len(first.text_columns):
@@ -129,6 +161,12 @@ class _Merger:
             added.append((exact_key(text), len(self._rows)))
             self._rows.append({k: cell for k, cell in row.items() if k not in used} | cells)
             fates["added"] += 1
+        group = self._options.group
+        if added and group and named_column(first.table, group) not in table.frame.columns:
+            raise DataError(
+                f"{table.name} lacks the group column {group!r}, so its rows cannot be kept with "
+                "their groups. Add it, empty where no group is known, or leave out --group."
+            )
         for key, place in added:
             self._places[key].append(place)
         counted = ", ".join(f"{count:,} {fate}" for fate, count in fates.most_common())
@@ -143,6 +181,27 @@ class _Merger:
             options = evolve(options, tags=tuple(map(str, self._format.columns)))
         table = Table(frame, " + ".join(self._names), tuple(self._notes), first.table.typed)
         return label_table(table, options, tagged=first.tagged)
+
+    def _aligned(self, table: Table, used: Sequence[Hashable]) -> Table:
+        """The table with its other columns spelt as the first table's are."""
+        usual = {exact_key(str(column)): column for column in self._first.table.frame.columns}
+        names = {
+            column: usual[key]
+            for column in table.frame.columns
+            if column not in used and (key := exact_key(str(column))) in usual
+            if usual[key] not in table.frame.columns
+        }
+        return evolve(table, frame=table.frame.rename(columns=names))
+
+    def _restated(self, labels: list[str], answer: Row, earlier: Row) -> list[str]:
+        """Labels for an earlier row. Only a suggested row has them as they are after --map."""
+        label_map = self._options.label_map
+        shown, wanted = (bool(cell_text(row.get(_REASON))) for row in (answer, earlier))
+        if shown == wanted:
+            return labels
+        mapping = written_for(label_map) if shown else label_map
+        keyed = {label_key(old): new for old, new in mapping.items()}
+        return [cell_text(keyed.get(label_key(name))) or name for name in labels]
 
     def _label_cells(self, labels: list[str]) -> Row:
         """The labels as the first table would have them."""

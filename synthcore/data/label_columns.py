@@ -1,7 +1,8 @@
 """What each row of a table is labelled with: one class, or any number of tags."""
 
-from collections.abc import Hashable, Sequence
-from itertools import chain, islice
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from itertools import chain, compress, islice
+from typing import Any
 
 from attrs import evolve, frozen
 
@@ -9,6 +10,7 @@ from synthcore.contracts import DataError
 from synthcore.data.cells import cell_text
 from synthcore.data.io.tables import Table
 from synthcore.data.labels import Label, Labelling, label_key, read_labels
+from synthcore.data.lineage import cells_of, suggestion_reasons
 from synthcore.data.tags import JOINER, NO_TAG, TagFormat, read_tags, split_tags
 from synthcore.recipe.settings import Data
 
@@ -46,8 +48,9 @@ def read_targets(
     """
     whole = set(map(label_key, [*options.label_map, *options.missing, *spellings]))
     found = read_tags(table, columns, options.tag_separator, whole, expected=bool(tagged))
+    suggested = list(map(bool, suggestion_reasons(table.frame)))
     if found is None:
-        cells = table.frame[columns[0]].tolist()
+        cells = _before_mapping(table, table.frame[columns[0]].tolist(), suggested, options)
         read = read_labels(cells, options.label_map, table.typed, options.missing, spellings)
         labels = [name or None for name in read.names]
         notes = _missing_notes(read)
@@ -55,7 +58,13 @@ def read_targets(
 
     written, tag_format = found
     rows = [row and [tag for tag in row if cell_text(tag) not in ("", NO_TAG)] for row in written]
+    if tag_format.kind == "joined":
+        spelt = cells_of(table.frame, columns[0])
+        if any(cell == NO_TAG and not own for cell, own in zip(spelt, suggested, strict=True)):
+            rows = [row if cell else None for row, cell in zip(rows, spelt, strict=True)]
     cells = list(chain.from_iterable(row or () for row in rows))
+    shown = [own for own, row in zip(suggested, rows, strict=True) for _ in row or ()]
+    cells = _before_mapping(table, cells, shown, options)
     typed = table.typed and tag_format.kind != "joined"
     read = read_labels(cells, options.label_map, typed, options.missing, spellings)
     order = {name: place for place, name in enumerate(read.values)}
@@ -73,7 +82,12 @@ def read_targets(
     if several and tagged is False:
         raise DataError(
             f"Row {several[0] + 1} of {table.name} has several labels ({labels[several[0]]}), but "
-            "the main file has one for each row. Choose one, or read both files with --tags."
+            "the training rows have one each. Keep one of them, or train with --tags."
+        )
+    if denied := tagged and _denied_tag(read.values, spellings):
+        raise DataError(
+            f"{table.name} says only whether {denied!r} applies, and nothing of the other tags. "
+            "Give each of its rows all of its tags."
         )
     targets = Targets(labels, read.values, read.merged, frozenset(), True, tag_format, ())
     notes = _missing_notes(read)
@@ -98,6 +112,43 @@ def read_targets(
     if not tagged and tag_format.kind == "joined":
         note += " If each cell is one label, add --set data.tag_separator= (with no value)."
     return evolve(targets, notes=(note, *notes))
+
+
+def written_for(label_map: Mapping[str, Any]) -> dict[str, str]:
+    """For each class whose own name the map would turn into another, a label that gives it."""
+    targets = {label_key(old): label_key(new) for old, new in label_map.items()}
+    return {
+        key: old
+        for old, new in label_map.items()
+        if (key := label_key(new)) and targets.get(key, key) != key
+    }
+
+
+def _before_mapping(
+    table: Table, cells: list[Any], suggested: Sequence[bool], options: Data
+) -> list[Any]:
+    """The cells, where a suggested row's answer is a class as its sheet showed it, after --map."""
+    if not (olds := written_for(options.label_map)):
+        return cells
+    answers = set(map(label_key, compress(cells, suggested)))
+    classes = set(map(label_key, options.label_map.values()))
+    strays = [old for old in options.label_map if label_key(old) in answers - classes]
+    if strays and (unclear := min(answers & olds.keys(), default=None)):
+        raise DataError(
+            f"{table.name} has the answer {strays[0]!r}, which is from before --map, so its "
+            f"{unclear!r} could be from before or after. Answer with the classes after --map, as "
+            "`suggested` does."
+        )
+    return [
+        olds.get(label_key(cell), cell) if own else cell
+        for cell, own in zip(cells, suggested, strict=True)
+    ]
+
+
+def _denied_tag(names: Collection[str], tags: Sequence[str]) -> str | None:
+    """The known tag about which these labels say only yes or no, as Prodigy's questions do."""
+    new = set(map(label_key, names)) - set(map(label_key, tags))
+    return next((tag for tag in tags if label_key(f"not {tag}") in new), None)
 
 
 def _missing_notes(read: Labelling) -> tuple[str, ...]:

@@ -179,6 +179,12 @@ def find_suggestions(frame: pd.DataFrame) -> list[Hashable]:
     return [by_key[name] for pair in pairs if by_key.keys() >= set(pair) for name in pair]
 
 
+def suggestion_reasons(frame: pd.DataFrame) -> list[str]:
+    """Why each row was suggested for labelling, or "" if it was not."""
+    stated = [cells_of(frame, column) for column in find_suggestions(frame)[1::2] or [None]]
+    return list(map(max, zip(*stated, strict=True)))
+
+
 def cells_of(frame: pd.DataFrame, column: Hashable | None) -> list[str]:
     """A column's cells as text; empty ones if the table lacks it."""
     present = column is not None and column in frame.columns

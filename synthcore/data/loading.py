@@ -30,8 +30,8 @@ from synthcore.data.lineage import (
     Lineage,
     cells_of,
     find_lineage,
-    find_suggestions,
     is_model_labelled,
+    suggestion_reasons,
 )
 from synthcore.data.parents import ParentClaims, find_parents
 from synthcore.data.times import read_times
@@ -76,12 +76,17 @@ def load_pool(source: Source, first: Dataset) -> tuple[Table, list[str]]:
     return table, read_texts(table, *find_texts_loosely(table, usual))
 
 
+def other_columns(options: Data) -> Data:
+    """Options for a further file, which may be stored otherwise but has the same fields."""
+    return Data(group=options.group, time=options.time, extras=options.extras)
+
+
 def load_second(source: Source, first: Dataset, options: Data) -> Dataset:
     """Read a test file. It may be stored otherwise than the first, and have classes of its own.
 
     Classes that both have are spelt as in the first. Its times are not read.
     """
-    table = read_table(source, first.resolved(Data()))
+    table = read_table(source, first.resolved(other_columns(options)))
     alike = list(table.frame.columns) == list(first.table.frame.columns)
 
     def own(columns: Sequence[Hashable], chosen: object) -> tuple[str, ...]:
@@ -157,8 +162,7 @@ def label_table(
     if tagged is None and options.tags:
         tagged = True
     targets = read_targets(table, label_columns, options, tagged, classes)
-    stated = [cells_of(frame, column) for column in find_suggestions(frame)[1::2] or [None]]
-    picked_for = list(map(max, zip(*stated, strict=True)))
+    picked_for = suggestion_reasons(frame)
     reasons = _skip_reasons(table, texts, targets, picked_for)
     usable = [i for i, reason in enumerate(reasons) if reason is None]
     skipped = dict(Counter(filter(None, reasons)))

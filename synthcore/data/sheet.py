@@ -46,6 +46,8 @@ class Sheet:
     texts: Mapping[str, int]
     _frame: pd.DataFrame
     _cells: Mapping[Hashable, list[Any]]
+    _labelled: Mapping[str, tuple[Any, ...]]
+    """The cells of each labelled text, where it has several."""
     _separator: str
     _tagged: bool
     rechecked_column: ClassVar[str] = RECHECKED
@@ -92,6 +94,7 @@ class Sheet:
             first_rows,
             frame,
             {column: frame[column].tolist() for column in frame.columns},
+            _text_cells(like) if like and len(like.text_columns) == len(text_columns) > 1 else {},
             options.tag_separator or JOINER,
             tagged,
         )
@@ -152,7 +155,8 @@ class Sheet:
     def row(self, text: str, suggested: str, reason: str) -> Row:
         """A text's row, without an answer. A text from outside the pool has no other cells."""
         if (place := self.texts.get(text)) is None:
-            cells: Row = dict.fromkeys(self._cells) | {self.text_columns[0]: text}
+            parts = zip(self.text_columns, self._labelled.get(text, [text]), strict=False)
+            cells: Row = dict.fromkeys(self._cells) | dict(parts)
         else:
             cells = {column: own[place] for column, own in self._cells.items()}
         ours = {self.suggested_column: suggested, self.reason_column: reason}
@@ -172,3 +176,8 @@ class Sheet:
             if set(map(type, frame[column])) <= set(map(type, self._cells[column][:1])):
                 frame[column] = frame[column].astype(self._frame[column].dtype)
         return frame
+
+
+def _text_cells(data: Dataset) -> dict[str, tuple[Any, ...]]:
+    cells = data.table.frame[list(data.text_columns)].iloc[list(data.ids)]
+    return dict(zip(data.rows.texts, cells.itertuples(index=False, name=None), strict=True))

@@ -81,10 +81,11 @@ def read_tags(
     Cells whose `label_key` is in `whole` are not taken apart. Unless tags are `expected`, joined
     cells are taken apart only where their parts are plainly tags.
     """
-    if len(columns) > 1:
+    cells = table.frame[columns[0]].tolist()
+    named = expected and label_key(columns[0]) in whole
+    if len(columns) > 1 or (named and set(map(label_key, cells)) <= YES | NO | {""}):
         found = TagFormat(tuple(columns), "columns", names=tuple(columns), as_text=not table.typed)
         return _from_columns(table, columns), found
-    cells = table.frame[columns[0]].tolist()
     if listed := _from_lists(table, columns[0], cells, parse_text=separator != ""):
         return listed
     spelt = [cell_text(cell) for cell in cells]

@@ -90,6 +90,28 @@ def test_a_partly_labelled_file_is_its_own_data(seeds, pool):
     assert set(rows.text) <= set(pool.text)
 
 
+def test_its_label_column_is_found_as_any_files_is(seeds, pool):
+    partly = pd.concat([seeds, pool]).rename(columns={"label": "sentiment"})
+    assert suggest(None, partly, n=5).attrs["synthcore"]["classes"]["b"]["labelled"] == 6
+    assert [*suggest(None, partly, n=5, classes=["x", "y"]).attrs["synthcore"]["classes"]] == [
+        *"xy"
+    ]
+
+
+def test_partly_tagged_rows_need_a_mark_for_no_tag(seeds, pool):
+    marked = pd.concat([seeds.replace({"label": {"a": "-", "b": "b|c"}}), pool])
+    assert suggest(None, marked, n=5, tags="label").attrs["synthcore"]["pool_has_labels"]
+    with pytest.raises(DataError, match="empty cells mean that no tag applies"):
+        suggest(None, marked.replace("-", ""), n=5, tags="label")
+
+
+def test_a_rechecked_row_keeps_its_text_columns_apart(make_rows, pool):
+    data = make_rows({"a": 60, "b": 40}, 0.7).assign(subject="Hello")
+    data.loc[data.index[data.label == "a"][0], "label"] = "b"
+    rows = suggest(data, pool.assign(subject="Hi"), n=0, recheck=1, text=["subject", "text"])
+    assert rows.subject[0] == "Hello" and rows.text[0] in set(data.text)
+
+
 def test_a_wrong_label_is_offered_once_and_its_correction_stays_fair(make_rows, pool):
     truth = make_rows({"a": 60, "b": 40}, 0.7)
     wrong = truth.index[truth.label == "a"][0]

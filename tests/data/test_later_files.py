@@ -1,0 +1,87 @@
+"""Several labelled files as one, and sheets of suggestions among them."""
+
+import pandas as pd
+import pytest
+from attrs import evolve
+
+from synthcore.contracts import DataError
+from synthcore.data.answers import load_labelled
+from synthcore.recipe.settings import Data
+
+SHIFT = Data(label_map={"1": "0", "2": "1", "3": "2"})
+TAGS = Data(tags=("label",))
+
+
+def table(labels, texts="uvwxyz", **columns):
+    return pd.DataFrame({"text": [*texts][: len(labels)], "label": [*labels], **columns})
+
+
+def sheet(labels, texts):
+    return table(labels, texts, suggested="", reason="random")
+
+
+def test_groups_times_and_origins_hold_in_any_letter_case():
+    first = table("ab", user=["ann", "bo"], sent=[1, 2], made=["real", "real"])
+    later = table("ab", "pq", User=["bo", "cy"], SENT=[3, 4], Made=["real", "my tool"])
+    joined = load_labelled([first, later], Data(group="user", time="sent", origin="made"))
+    assert (joined.groups, joined.times) == (("ann", "bo", "bo"), (1, 2, 3))
+    assert [row.text for row in joined.supplied] == ["q"]
+
+
+def test_a_nested_group_is_read_from_every_file(tmp_path):
+    paths = [tmp_path / "first.jsonl", tmp_path / "later.jsonl"]
+    for path, texts in zip(paths, ("uv", "pq"), strict=True):
+        rows = table("ab", texts, meta=[{"user": "ann"}, {"user": "bo"}])
+        rows.to_json(path, orient="records", lines=True)
+    assert load_labelled(paths, Data(group="meta.user")).groups == ("ann", "bo") * 2
+
+
+def test_new_rows_need_the_group_column_and_corrections_do_not():
+    first = table("ab", user=["ann", "bo"])
+    with pytest.raises(DataError, match="lacks the group column 'user'"):
+        load_labelled([first, table("a", "p")], Data(group="user"))
+    assert load_labelled([first, table("b")], Data(group="user")).groups == ("ann", "bo")
+
+
+@pytest.mark.parametrize(
+    ("files", "labels"),
+    [
+        ([table("123"), sheet("012", "pqr")], "012012"),
+        ([table("123"), sheet("012", "uvw")], "012"),
+        ([sheet("012", "pqr"), table("123")], "012012"),
+        ([sheet("000", "uvw"), table("123")], "012"),
+        ([table("123"), table("321", "pqr")], "012210"),
+        ([sheet("012", "uvw")], "012"),
+        ([pd.concat([table("123"), sheet("012", "pqr")])], "012012"),
+    ],
+)
+def test_a_sheets_answers_are_not_mapped_twice(files, labels):
+    assert "".join(load_labelled(files, SHIFT).rows.labels) == labels
+
+
+def test_nor_are_its_tags():
+    files = [table(["1|2", "3"]), sheet(["1|2", "0"], "pq")]
+    assert load_labelled(files, evolve(SHIFT, tags=("label",))).rows.labels == (
+        "0|1",
+        "2",
+        "1|2",
+        "0",
+    )
+
+
+def test_answers_that_may_be_from_before_the_map_are_refused():
+    with pytest.raises(DataError, match="could be from before or after"):
+        load_labelled([table("123"), sheet("13", "pq")], SHIFT)
+
+
+def test_beside_a_mark_for_no_tag_an_empty_cell_is_unlabelled():
+    marked, plain = table(["a|b", "a", "-", ""]), table(["a|b", "a", "", ""])
+    assert load_labelled(marked, TAGS).skipped == {"missing label": 1}
+    assert load_labelled([marked, sheet("-", "p")], TAGS).rows.labels == ("a|b", "a", "", "")
+    for files in ([plain, sheet("-", "u")], [pd.concat([plain, sheet("-", "p")])]):
+        assert load_labelled(files, TAGS).skipped == {}
+
+
+def test_yes_or_no_about_one_tag_invents_no_other():
+    with pytest.raises(DataError, match="says only whether 'a' applies"):
+        load_labelled([table(["a|b", "a", "b"]), table(["a", "not a"], "pq")], Data())
