@@ -1,6 +1,7 @@
 """`evaluate`."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,12 @@ from typing import Any
 import numpy as np
 from attrs import asdict, evolve
 
-from synthcore.contracts import DataError, Progress, RecipeError, no_progress
+from synthcore.contracts import Bools, DataError, Progress, RecipeError, no_progress
 from synthcore.data.columns import shared_name
 from synthcore.data.dataset import Dataset
 from synthcore.data.io.outputs import Output
 from synthcore.data.io.reading import Source
+from synthcore.data.labels import label_key
 from synthcore.data.loading import label_table, unused_mappings
 from synthcore.data.profile import reading_notes
 from synthcore.experiment.scores import Predictions, ScoredRows
@@ -32,6 +34,8 @@ CONTENTS = ("evaluation.json", "report.html")
 
 _OPTIONS = (*READING, "label", "tags", "tag_separator", "label_map", "missing", "group", "origin")
 """The options of `Data` that bear on reading rows to score."""
+_FEW_ABSENT = 0.2
+"""Of the classes. With more missing, a mean over classes cannot be set beside the run's."""
 
 
 def evaluate(
@@ -175,16 +179,20 @@ def _score(
             f"{objective.title} on. Add some, or pass --objective macro-f1."
         )
     predicted, usage = model.predict_texts(texts, ray, progress)
+    asked = _asked(data, names)
     found = Predictions.joined(
-        [Predictions(predicted.probabilities, predicted.decided)], len(classes)
+        [Predictions(predicted.probabilities, predicted.decided & asked)], len(classes)
     )
     rows = ScoredRows(truth, data.copy_groups, classes, model.tagged)
     (scores,) = rows.scores(objective, [found], np.random.default_rng(model.recipe.seed))
     estimate = make_estimate(
         scores, rows, found, model.rule, len(names), objective.code, objective.precision
     )
-    as_run = training and objective == make_objective(model.recipe.objective, names)
-    absent = [name for name in names if name not in present]
+    absent = [name for name in compress(names, asked) if name not in present]
+    unasked = list(compress(names, ~asked))
+    as_run = objective == make_objective(model.recipe.objective, names) and (
+        objective.code is not None or len(absent + unasked) <= _FEW_ABSENT * len(names)
+    )
     return Assessment(
         **asdict(estimate, recurse=False),
         rows=len(texts),
@@ -198,14 +206,25 @@ def _score(
         calibrated=model.calibrated,
         expected=training.expected if training and as_run else None,
         training_rows=dict(zip(names, training.counts, strict=True)) if training else None,
-        drift=measure_drift(training, texts, truth, classes) if training else None,
+        drift=measure_drift(training, texts, truth, classes, unasked) if training else None,
         mistakes=worst_mistakes(rows, found, texts, data.ids, least=0),
         usage=usage,
-        notes=[*notes, *_notes(model, absent, len(set(data.copy_groups)))],
+        notes=[*notes, *_notes(model, absent, unasked, len(set(data.copy_groups)))],
     )
 
 
-def _notes(model: Model, absent: list[str], independent: int) -> Iterator[str]:
+def _asked(data: Dataset, names: Sequence[str]) -> Bools:
+    """Which of the model's tags the file answers for. With 0/1 columns, others are unknown."""
+    form = data.tag_format
+    if not (data.tagged and form and form.kind == "columns"):
+        return np.ones(len(names), dtype=bool)
+    keys = set(map(label_key, [*form.names, *data.classes]))
+    return np.array([label_key(name) in keys for name in names])
+
+
+def _notes(model: Model, absent: list[str], unasked: list[str], independent: int) -> Iterator[str]:
+    if unasked:
+        yield f"Not scored, since no column was given for them: {listed(unasked)}."
     if not model.calibrated:
         yield UNCALIBRATED
     if absent:

@@ -25,9 +25,16 @@ _RISEN_SHOWN, _RISEN_DRIFT = 8, 3
 
 
 def measure_drift(
-    training: TrainingRecord, texts: Sequence[str], truth: Bools, classes: Sequence[str]
+    training: TrainingRecord,
+    texts: Sequence[str],
+    truth: Bools,
+    classes: Sequence[str],
+    unasked: Sequence[str],
 ) -> Drift:
-    """`truth` has a row for each text. `classes` are the model's, and then any unknown to it."""
+    """`truth` has a row for each text. `classes` are the model's, and then any unknown to it.
+
+    The rows say nothing of the tags `unasked`.
+    """
     vocabulary, split = training.vocabulary, HashedWords.of(list(dict.fromkeys(texts)))
     shares, rows = vocabulary.new_word_shares(split), len(split.lengths)
     new, usual = float(shares.mean()), vocabulary.new_words
@@ -40,6 +47,7 @@ def measure_drift(
     )
     resized = beyond > 0.5 + np.sqrt(1 / rows + 1 / vocabulary.texts)
     risen, shifted = _risen_words(vocabulary, split), _shifted(training, truth, classes)
+    shifted = {name: shares for name, shares in shifted.items() if name not in unasked}
     changed = bool(reworded or resized or len(risen) >= _RISEN_DRIFT)
     return Drift(
         texts=changed if rows >= _FEWEST_TEXTS else None,

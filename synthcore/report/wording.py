@@ -129,7 +129,8 @@ def assessment_title(found: Assessment) -> str:
 
 def run_answers(results: Results) -> Answers:
     """How good the model is, where it fails, whether synthetic rows helped, and what to do."""
-    estimate, later = results.estimate, results.evaluation.by_time
+    estimate, facts = results.estimate, results.evaluation
+    later = facts.by_time and facts.method != "test-file"
     opening = f"On {'later' if later else 'new'} rows like these, expect about"
     return {
         "How good is the model?": [
@@ -300,7 +301,13 @@ def _failures(estimate: Estimate, tagged: bool, sizes: Mapping[str, int] | None)
     ranked, names = weakest_first(estimate), list(estimate.per_class)
     # Of a few classes, the strongest is no failure unless it is the only one.
     weak = ranked[: min(_WEAKEST, max(1, len(ranked) - (not tagged)))]
-    if weak and (lowest := estimate.per_class[weak[0]].f1) >= _STRONG_F1:
+    absent = {n: own.predicted for n, own in estimate.per_class.items() if n not in ranked}
+    if wrongly := [name for name, count in absent.items() if count]:
+        yield (
+            f"No scored row has {listed(wrongly, _WEAKEST)}, yet the model says so "
+            f"{sum(absent.values()):,} time(s). Each of these counts as an F1 of 0."
+        )
+    elif weak and (lowest := estimate.per_class[weak[0]].f1) >= _STRONG_F1:
         yield f"Nowhere much: the lowest F1 is {lowest:.2f}, for {weak[0]!r}."
     for name in [name for name in weak if estimate.per_class[name].f1 < _STRONG_F1]:
         own = estimate.per_class[name]

@@ -116,6 +116,17 @@ def test_tags_are_scored_in_any_spelling(make_rows, tmp_path):
     )
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
     assert "Micro-F1" in page and "Confusion" not in page
+    one = synthcore.evaluate(model, columns, tags="bill")
+    assert one["macro_f1"] == found["per_class"]["bill"]["f1"]
+    assert one["expected"] is None and not one["drift"]["shifted_classes"]
+
+
+def test_a_class_that_the_file_lacks_is_named_as_the_cause_of_a_low_score(trained, cli):
+    _, folder, _, new = trained
+    new[new.label == "a"].to_csv("a.csv", index=False)
+    printed = cli("evaluate", folder, "a.csv", "--threshold", "b=0.05")[1]
+    assert "No scored row has 'b'" in printed
+    assert "Nowhere much" not in printed and "its run expected" not in printed
 
 
 def test_the_command_prints_json_or_words_and_writes_a_page(trained, cli):
