@@ -98,6 +98,21 @@ def test_a_reply_names_exactly_one_choice(reply, choice):
     assert match_choice(reply, ["spam", "not spam", "👍", "-1", "1"]) == choice
 
 
+@pytest.mark.parametrize(
+    ("reply", "choices", "choice"),
+    [
+        ("Not spam", ["spam", "not_spam"], "not_spam"),
+        ("late delivery.", ["Late-Delivery", "delivery"], "Late-Delivery"),
+        ("This isn't really spam", ["spam", "ham"], None),
+        ("non-spam", ["spam", "ham"], None),
+        ("No, it is ham. It does not sell anything", ["spam", "ham"], "ham"),
+        ("no", ["yes", "no"], "no"),
+    ],
+)
+def test_a_denial_is_not_read_as_the_class_that_it_denies(reply, choices, choice):
+    assert match_choice(reply, choices) == choice
+
+
 ITEMS = ["My 2 bags are lost", "Gate 3. No bag, no help", "1.5 hours, and no bag"]
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from math import ceil
 
 from synthcore.llm import estimate_tokens, has_thoughts, strip_thoughts
-from synthcore.text import exact_key
+from synthcore.text import count_negations, exact_key
 from synthcore.text.language import is_foreign
 from synthcore.text.patterns import lazy_pattern
 
@@ -192,14 +192,21 @@ def fault(text: str, source: str = "") -> str | None:
 
 
 def match_choice(reply: str, choices: Sequence[str]) -> str | None:
-    """The one choice that a reply names, or None if it names none or several."""
-    said, named = exact_key(unwrap(reply)), []
+    """The one choice that a reply names, or None if it names none or several, or denies one."""
+    said, named = _spaced(unwrap(reply)), []
     # The longest go first, so that "not spam" is not also read as "spam".
     for choice in sorted(choices, key=len, reverse=True):
-        said, found = re.subn(rf"(?<!\w){re.escape(exact_key(choice))}(?!\w)", "\n", said)
+        said, found = re.subn(rf"(?<!\w){re.escape(_spaced(choice))}(?!\w)", "\n", said)
         if found:
             named.append(choice)
-    return named[0] if len(named) == 1 else None
+    clause = re.split(r"[.,;:!?]", said.partition("\n")[0])[-1]
+    denied = count_negations(clause) or clause.split()[-1:] == ["non"]
+    return named[0] if len(named) == 1 and not denied else None
+
+
+def _spaced(text: str) -> str:
+    """Models write "not_spam" as "not spam" or "not-spam"."""
+    return exact_key(re.sub(r"_|(?<=\w)-(?=\w)", " ", text)) or text
 
 
 def choice_tokens(choices: Sequence[str]) -> int:
