@@ -10,9 +10,10 @@ from synthcore.api.startup import open_session, usage_notes
 from synthcore.contracts import Progress, Rows, no_progress
 from synthcore.data.appending import append_rows
 from synthcore.data.dataset import Dataset, SyntheticRow
+from synthcore.data.further_files import load_pool
 from synthcore.data.io.reading import Source
 from synthcore.data.limits import MIN_CLASS_SIZE
-from synthcore.data.loading import load_pool, unused_mappings
+from synthcore.data.loading import unused_mappings
 from synthcore.data.profile import reading_notes
 from synthcore.data.tags import split_tags
 from synthcore.recipe.assembly import RecipeSource

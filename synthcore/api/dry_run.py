@@ -43,6 +43,8 @@ def dry_run(
             texts = apply_steps(last, rows.texts, session)
             for table in planned.arms:
                 apply_steps(table.steps, texts, session)
+        own = [traits(one).own_quota for one, _ in _generators(planned, with_arms=job == "run")]
+        quota = {} if job == "run" and own and all(own) else quota
         return {"quota": quota, **llm.preview()}
 
 

@@ -135,6 +135,9 @@ def _new_rows(model: Model, dataset: Dataset) -> tuple[Dataset, dict[str, int | 
     copies = near = np.zeros(len(dataset.rows), dtype=bool)
     if model.training:
         copies, near = model.training.fingerprints.match(dataset.rows.texts)
+        if named := [i for i, own in enumerate(dataset.ids) if own in dataset.sources]:
+            sources = [dataset.sources[dataset.ids[i]] for i in named]
+            near[named] |= model.training.fingerprints.match(sources)[0] & ~copies[named]
     chosen = np.isin(dataset.ids, [*dataset.chosen]) & ~copies & ~near
     counts = {
         "trained_on": int(copies.sum()) if model.training else None,

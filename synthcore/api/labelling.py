@@ -11,7 +11,6 @@ from attrs import evolve, frozen
 from synthcore.api.prepare import profile_texts
 from synthcore.contracts import Context, DataError, Progress, RecipeError, no_progress, traits
 from synthcore.data.answers import (
-    RECHECKED,
     Row,
     Sources,
     as_list,
@@ -28,7 +27,7 @@ from synthcore.data.io.tables import Table
 from synthcore.data.io.writing import table_writer
 from synthcore.data.labels import label_key
 from synthcore.data.limits import MAX_CLASSES
-from synthcore.data.lineage import CONFIRMED, REAL, cells_of, find_lineage, find_suggestions
+from synthcore.data.lineage import CONFIRMED, REAL, find_lineage, find_suggestions
 from synthcore.data.loading import read_texts
 from synthcore.data.sheet import Sheet
 from synthcore.data.synthetic import read_synthetic_table
@@ -316,10 +315,8 @@ def _names(label: str, tagged: bool) -> tuple[str, ...]:
 def _rechecked(dataset: Dataset | None) -> frozenset[str]:
     if dataset is None:
         return frozenset()
-    marks = cells_of(dataset.table.frame, RECHECKED)
-    return frozenset(
-        t for own, t in zip(dataset.ids, dataset.rows.texts, strict=True) if marks[own]
-    )
+    rows = zip(dataset.ids, dataset.rows.texts, strict=True)
+    return frozenset(text for own, text in rows if own in dataset.rechecked)
 
 
 def _components(recipe: Recipe) -> tuple[Any, Any, Any]:

@@ -9,8 +9,9 @@ from attrs import evolve, frozen
 from synthcore.contracts import Profile
 from synthcore.data.answers import Sources, load_labelled
 from synthcore.data.dataset import Dataset
+from synthcore.data.further_files import load_pool
 from synthcore.data.io.reading import Source
-from synthcore.data.loading import load_pool, require_classes
+from synthcore.data.loading import require_classes
 from synthcore.recipe.assembly import RecipeSource, state
 from synthcore.recipe.defaults import Command
 from synthcore.recipe.efforts import estimated_seconds

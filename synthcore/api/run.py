@@ -15,10 +15,11 @@ from synthcore.api.startup import open_session, usage_notes
 from synthcore.contracts import Progress, no_progress, traits
 from synthcore.data.answers import Sources
 from synthcore.data.dataset import Dataset
+from synthcore.data.further_files import load_second
 from synthcore.data.io.outputs import Output
 from synthcore.data.io.reading import Source
 from synthcore.data.io.writing import write_table
-from synthcore.data.loading import load_second, unused_mappings
+from synthcore.data.loading import unused_mappings
 from synthcore.data.profile import reading_notes
 from synthcore.data.synthetic import SyntheticFile, read_synthetic
 from synthcore.experiment.arms import plan_arms

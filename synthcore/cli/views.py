@@ -19,7 +19,7 @@ def show_preview(facts: Facts, *, folds: bool) -> None:
         say(f"--- Sample prompt {number} ---", prompt, "")
     cost = facts["estimated_max_cost"]
     say(
-        f"Rows wanted: {tally(facts['quota']) or 'none'}.",
+        *([f"Rows wanted: {tally(facts['quota'])}."] if facts["quota"] else []),
         f"Requests: {facts['requests']:,} to send, {facts['cached']:,} already in the cache.",
         f"Tokens: about {facts['estimated_input_tokens']:,} in, "
         f"at most {facts['max_output_tokens']:,} out.",

@@ -13,10 +13,12 @@ from synthcore.data.columns import (
     find_labels,
     find_texts_loosely,
     named_column,
+    require_tag_columns,
     shared_columns,
     shared_name,
 )
-from synthcore.data.dataset import Dataset
+from synthcore.data.dataset import OUTDATED, Dataset
+from synthcore.data.further_files import other_columns, refuse_rewrites
 from synthcore.data.io.reading import Source, read_table
 from synthcore.data.io.tables import Table
 from synthcore.data.label_columns import read_targets, written_for
@@ -25,12 +27,14 @@ from synthcore.data.lineage import (
     CONFIRMED,
     PREFIX,
     REAL,
+    RECHECKED,
     SUGGESTION_COLUMNS,
     cells_of,
     find_lineage,
     find_suggestions,
+    is_from_sheet,
 )
-from synthcore.data.loading import label_table, load_dataset, other_columns, read_texts
+from synthcore.data.loading import label_table, load_dataset, read_texts
 from synthcore.data.names import LABEL_NAMES, name_rank
 from synthcore.data.tags import NO_TAG
 from synthcore.recipe.settings import Data
@@ -39,8 +43,6 @@ from synthcore.text import exact_key
 Sources: TypeAlias = Source | Sequence[Source]
 Row: TypeAlias = dict[Hashable, Any]
 
-RECHECKED = PREFIX + "rechecked"
-"""Filled in where a person has labelled the row twice."""
 _ORIGIN = PREFIX + "merged_origin"
 _SUGGESTED, _REASON = (PREFIX + name for name in SUGGESTION_COLUMNS)
 
@@ -99,6 +101,7 @@ class Answers:
 
 def read_answers(table: Table, like: Dataset, options: Data) -> Answers:
     """Read a table whose columns may be named otherwise than those of the data set."""
+    require_tag_columns(table, like.label_columns, like.classes * like.tagged)
     shared = shared_columns(table, like.label_columns)
     text_columns = find_texts_loosely(table, list(map(str, like.text_columns)), shared)
     columns = shared or find_labels(table, text_columns, strict=True)
@@ -134,6 +137,7 @@ class _Merger:
     def add(self, table: Table) -> None:
         """Append the table's new rows, and let the others correct the earlier ones."""
         first, fates, added = self._first, Counter[str](), []
+        refuse_rewrites(table, first, self._options)
         read = read_answers(table, first, evolve(self._options, label_map={}))
         used, written = [*read.text_columns, *read.label_columns], table.frame
         origin, lineage = shared_name(table, self._options.origin), None
@@ -180,7 +184,11 @@ class _Merger:
         if self._format and self._format.kind == "columns":
             options = evolve(options, tags=tuple(map(str, self._format.columns)))
         table = Table(frame, " + ".join(self._names), tuple(self._notes), first.table.typed)
-        return label_table(table, options, tagged=first.tagged)
+        joined = label_table(table, options, tagged=first.tagged)
+        current = tuple(row for row in joined.supplied if not joined.is_outdated(row))
+        if gone := len(joined.supplied) - len(current):
+            return evolve(joined, supplied=current, skipped=joined.skipped | {OUTDATED: gone})
+        return joined
 
     def _aligned(self, table: Table, used: Sequence[Hashable]) -> Table:
         """The table with its other columns spelt as the first table's are."""
@@ -196,7 +204,7 @@ class _Merger:
     def _restated(self, labels: list[str], answer: Row, earlier: Row) -> list[str]:
         """Labels for an earlier row. Only a suggested row has them as they are after --map."""
         label_map = self._options.label_map
-        shown, wanted = (bool(cell_text(row.get(_REASON))) for row in (answer, earlier))
+        shown, wanted = (is_from_sheet(cell_text(row.get(_REASON))) for row in (answer, earlier))
         if shown == wanted:
             return labels
         mapping = written_for(label_map) if shown else label_map

@@ -1,7 +1,7 @@
 """A table with new rows below its own, written as the table writes its rows."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -11,6 +11,7 @@ from synthcore.data.cells import cell_text
 from synthcore.data.columns import named_column
 from synthcore.data.dataset import Dataset, SyntheticRow
 from synthcore.data.io.tables import Table
+from synthcore.data.label_columns import written_for
 from synthcore.data.labels import label_key
 from synthcore.data.lineage import (
     COLUMNS,
@@ -21,6 +22,7 @@ from synthcore.data.lineage import (
     find_suggestions,
     free_prefix,
     parent_check,
+    sheet_rows,
 )
 from synthcore.data.loading import TEXT_JOINER
 from synthcore.data.tags import NO, YES, split_tags
@@ -56,6 +58,7 @@ def append_rows(
     texts = dict(zip(dataset.ids, dataset.rows.texts, strict=True))
     labels = dict(zip(dataset.ids, dataset.rows.labels, strict=True))
     usual, raised = _usual_rows(dataset, written), _raised_flag(frame, lineage)
+    olds, from_sheet = written_for(options.label_map), sheet_rows(frame)
 
     added = []
     for row, own in zip(new, found, strict=True):
@@ -64,10 +67,11 @@ def append_rows(
         if not all(column in own for column in dataset.text_columns):
             cells |= _text_cells(dataset, row.text, parent)
         as_parent = row.parent is not None and options.label_map and labels[row.parent] == row.label
-        if (like := row.parent if as_parent else usual.get(row.label)) is not None:
+        like = row.parent if as_parent else usual.get(row.label)
+        if like is not None and not (olds and from_sheet[like]):
             cells |= {column: written[column][like] for column in dataset.label_columns}
-        elif dataset.tag_format:
-            cells |= dataset.tag_format.cells([dataset.values[t] for t in split_tags(row.label)])
+        else:
+            cells |= _label_cells(dataset, row.label, olds)
         cells[lineage.origin], cells[lineage.parent] = row.origin, row.parent
         cells[lineage.check] = None if row.parent is None else parent_check(texts[row.parent])
         if own:
@@ -90,6 +94,17 @@ def append_rows(
         if origins[i] != REAL:
             columns[lineage.origin].iloc[i] = CONFIRMED
     return pd.DataFrame(_with_classes(dataset, new, columns, options))
+
+
+def _label_cells(dataset: Dataset, label: str, olds: Mapping[str, str]) -> _Cells:
+    """The cells that give this label, with `olds` for the classes that `--map` would move."""
+    names = split_tags(label) if dataset.tagged else [label]
+    values = [olds.get(label_key(name), dataset.values[name]) for name in names]
+    return (
+        dataset.tag_format.cells(values)
+        if dataset.tag_format
+        else {dataset.label_column: values[0]}
+    )
 
 
 def _pool_cells(new: Sequence[SyntheticRow], pool: tuple[Table, list[str]] | None) -> list[_Cells]:

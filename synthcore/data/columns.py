@@ -81,6 +81,23 @@ def shared_columns(table: Table, columns: Sequence[Hashable]) -> tuple[Hashable,
     return tuple(named_column(table, name) for name in names) if whole else ()
 
 
+def require_tag_columns(table: Table, usual: Sequence[Hashable], tags: Sequence[str]) -> None:
+    """Refuse a table with a 0/1 column for only some `tags`: the others would pass for absent.
+
+    `usual` are the label columns of the data set that has those tags.
+    """
+    own = [named_column(table, tag) for tag in tags if shared_name(table, tag)]
+    lacking = [tag for tag in tags if not shared_name(table, tag)]
+    others = (str(column) for column in table.frame.columns if column not in own)
+    listed = any(name_rank(name, LABEL_NAMES + _TAG_NAMES) is not None for name in others)
+    partial = own and lacking and (len(usual) > 1 or len(own) == 1)
+    if partial and not (listed or shared_columns(table, usual)):
+        raise DataError(
+            f"{table.name} has a column for {_listed(own[:5])}, but none for "
+            f"{_listed(lacking[:5])}. Add a 0/1 column for every tag."
+        )
+
+
 def find_texts_like(
     table: Table, usual: Sequence[str], named: Sequence[str] = (), taken: Collection[Hashable] = ()
 ) -> tuple[Hashable, ...]:

@@ -1,7 +1,7 @@
 """A table's usable rows, with their classes, groups and lineage."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -11,9 +11,12 @@ from synthcore.contracts import Rows
 from synthcore.data.copies import group_copies, link_rows
 from synthcore.data.io.tables import Table
 from synthcore.data.labels import Label, likely_typos
-from synthcore.data.lineage import Lineage, is_model_labelled
+from synthcore.data.lineage import RECHECKED, Lineage, cells_of, is_model_labelled
 from synthcore.data.tags import TagFormat, split_tags
 from synthcore.recipe.settings import Data
+from synthcore.text import split_key
+
+OUTDATED = "another label than its parent, which was labelled again"
 
 
 @frozen
@@ -25,6 +28,8 @@ class SyntheticRow:
     origin: str
     parent: int | None
     id: int
+    claim: str = ""
+    """The fingerprint of the text that it says it was made from, if it says."""
 
     @property
     def model_labelled(self) -> bool:
@@ -64,6 +69,8 @@ class Dataset:
     """A row's text is these cells, each on a line of its own."""
     tag_format: TagFormat | None = None
     """How the table holds its labels, unless as a plain column."""
+    sources: Mapping[int, str] = field(factory=dict)
+    """By id, the text that a real row names as its parent, as an unmarked rewrite does."""
     notes: tuple[str, ...] = ()
     """How columns and cells were understood, where the user might have meant otherwise."""
 
@@ -78,7 +85,28 @@ class Dataset:
     @cached_property
     def copy_groups(self) -> tuple[str, ...]:
         """Each real row's group of copies, near-copies and `groups`. A split keeps each whole."""
-        return tuple(link_rows(self.text_groups, self.groups))
+        names = link_rows(self.text_groups, self.groups)
+        if not self.sources:
+            return tuple(names)
+        own = list(map(split_key, self.rows.texts))
+        present = set(own)
+        named = [key * (key in present) for key in self.source_keys]
+        return tuple(link_rows(names * 2, own + named)[: len(names)])
+
+    @property
+    def source_keys(self) -> list[str]:
+        """For each real row, the `split_key` of the text that it names as its parent, or ""."""
+        return [split_key(self.sources[i]) if i in self.sources else "" for i in self.ids]
+
+    @cached_property
+    def rechecked(self) -> dict[int, str]:
+        """The labels of the real rows that a person has labelled twice, by id."""
+        marks = cells_of(self.table.frame, RECHECKED)
+        return {i: label for i, label in zip(self.ids, self.rows.labels, strict=True) if marks[i]}
+
+    def is_outdated(self, row: SyntheticRow) -> bool:
+        """Whether the row may have been written for a label that its parent no longer has."""
+        return row.parent is not None and self.rechecked.get(row.parent, row.label) != row.label
 
     @cached_property
     def text_groups(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """What each row of a table is labelled with: one class, or any number of tags."""
 
+from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from itertools import chain, compress, islice
 from typing import Any
@@ -10,8 +11,8 @@ from synthcore.contracts import DataError
 from synthcore.data.cells import cell_text
 from synthcore.data.io.tables import Table
 from synthcore.data.labels import Label, Labelling, label_key, read_labels
-from synthcore.data.lineage import cells_of, suggestion_reasons
-from synthcore.data.tags import JOINER, NO_TAG, TagFormat, read_tags, split_tags
+from synthcore.data.lineage import cells_of, sheet_rows
+from synthcore.data.tags import JOINER, NO, NO_TAG, TagFormat, read_tags, split_tags
 from synthcore.recipe.settings import Data
 
 
@@ -48,7 +49,7 @@ def read_targets(
     """
     whole = set(map(label_key, [*options.label_map, *options.missing, *spellings]))
     found = read_tags(table, columns, options.tag_separator, whole, expected=bool(tagged))
-    suggested = list(map(bool, suggestion_reasons(table.frame)))
+    suggested = sheet_rows(table.frame)
     if found is None:
         cells = _before_mapping(table, table.frame[columns[0]].tolist(), suggested, options)
         read = read_labels(cells, options.label_map, table.typed, options.missing, spellings)
@@ -111,7 +112,19 @@ def read_targets(
     note = f"Read several tags for each row from {tag_format}."
     if not tagged and tag_format.kind == "joined":
         note += " If each cell is one label, add --set data.tag_separator= (with no value)."
+    if gaps := _gaps(table, tag_format, labels):
+        note += f" {gaps:,} empty cell(s) in rows that are otherwise filled in count as 0."
     return evolve(targets, notes=(note, *notes))
+
+
+def _gaps(table: Table, tag_format: TagFormat, labels: Sequence[str | None]) -> int:
+    """The labelled rows' empty cells, in 0/1 columns that otherwise write their zeros."""
+    columns = tag_format.columns if tag_format.kind == "columns" else ()
+    labelled = [label is not None for label in labels]
+    cells = Counter(
+        cell for own in columns for cell in compress(cells_of(table.frame, own), labelled)
+    )
+    return cells[""] if not NO.isdisjoint(map(label_key, cells)) else 0
 
 
 def written_for(label_map: Mapping[str, Any]) -> dict[str, str]:

@@ -24,6 +24,8 @@ COLUMNS = ("origin", "parent", "parent_check")
 SUGGESTION_COLUMNS = ("suggested", "reason")
 RANDOM = "random"
 """The `reason` of a suggested row that no model chose."""
+RECHECKED = PREFIX + "rechecked"
+"""Filled in where a person has labelled the row twice."""
 
 _FINGERPRINT = re.compile(r"p[0-9a-f]{12}")
 _POSITION = re.compile(r"-?\d+(?:\.0)?")
@@ -183,6 +185,18 @@ def suggestion_reasons(frame: pd.DataFrame) -> list[str]:
     """Why each row was suggested for labelling, or "" if it was not."""
     stated = [cells_of(frame, column) for column in find_suggestions(frame)[1::2] or [None]]
     return list(map(max, zip(*stated, strict=True)))
+
+
+def is_from_sheet(reason: str) -> bool:
+    """Whether a row with this `reason` went out to be labelled. A mined row's is its origin."""
+    return bool(reason) and not is_model_labelled(reason)
+
+
+def sheet_rows(frame: pd.DataFrame) -> list[bool]:
+    """`is_from_sheet` for each row. Such a row's label is a class as it is after `--map`."""
+    reasons = suggestion_reasons(frame)
+    found = {reason: is_from_sheet(reason) for reason in set(reasons)}
+    return [found[reason] for reason in reasons]
 
 
 def cells_of(frame: pd.DataFrame, column: Hashable | None) -> list[str]:

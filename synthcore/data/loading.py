@@ -11,11 +11,8 @@ from synthcore.data.cells import as_json, column_texts
 from synthcore.data.columns import (
     find_labels,
     find_text,
-    find_texts_like,
-    find_texts_loosely,
     named_column,
     other_prose,
-    shared_name,
 )
 from synthcore.data.dataset import Dataset, SyntheticRow, take_rows
 from synthcore.data.io.reading import Source, read_table
@@ -30,10 +27,12 @@ from synthcore.data.lineage import (
     Lineage,
     cells_of,
     find_lineage,
+    find_parent_text,
     is_model_labelled,
     suggestion_reasons,
 )
 from synthcore.data.parents import ParentClaims, find_parents
+from synthcore.data.tags import NO, YES
 from synthcore.data.times import read_times
 from synthcore.recipe.settings import Data
 
@@ -67,66 +66,6 @@ def read_texts(table: Table, *columns: Hashable) -> list[str]:
 def load_dataset(source: Source, options: Data) -> Dataset:
     """Read the main input of a job."""
     return label_table(read_table(source, options), options)
-
-
-def load_pool(source: Source, first: Dataset) -> tuple[Table, list[str]]:
-    """Read unlabelled rows, and each one's text."""
-    usual = tuple(map(str, first.text_columns))
-    table = read_table(source, Data(text=usual))
-    return table, read_texts(table, *find_texts_loosely(table, usual))
-
-
-def other_columns(options: Data) -> Data:
-    """Options for a further file, which may be stored otherwise but has the same fields."""
-    return Data(group=options.group, time=options.time, extras=options.extras)
-
-
-def load_second(source: Source, first: Dataset, options: Data) -> Dataset:
-    """Read a test file. It may be stored otherwise than the first, and have classes of its own.
-
-    Classes that both have are spelt as in the first. Its times are not read.
-    """
-    table = read_table(source, first.resolved(other_columns(options)))
-    alike = list(table.frame.columns) == list(first.table.frame.columns)
-
-    def own(columns: Sequence[Hashable], chosen: object) -> tuple[str, ...]:
-        names = tuple(map(str, columns))
-        return names if (alike and chosen) or all(shared_name(table, n) for n in names) else ()
-
-    texts = own(first.text_columns, options.text)
-    labels = own(first.label_columns, options.label or options.tags)
-    group = own([named_column(first.table, options.group)], True) if options.group else ()
-    if options.group and not group:
-        raise DataError(
-            f"{table.name} lacks the group column {options.group!r}, so its groups cannot be kept "
-            "out of training. Give it that column, or leave out --group."
-        )
-    taken = [named_column(table, name) for name in (*texts, *labels, *group)]
-    try:
-        if not texts:
-            usual = list(map(str, first.text_columns))
-            texts = tuple(map(str, find_texts_like(table, usual, taken=taken)))
-            taken += [named_column(table, name) for name in texts]
-        labels = labels or tuple(map(str, find_labels(table, taken, strict=True)))
-    except DataError as error:
-        cause, wanted = (
-            str(error).rpartition(". ")[0],
-            first.label_columns if texts else first.text_columns,
-        )
-        raise DataError(
-            f"{cause}. Call it {' and '.join(repr(str(c)) for c in wanted)}, as the main file does."
-        ) from error
-    resolved = evolve(
-        options,
-        text=texts,
-        label=None,
-        tags=labels,
-        group=next(iter(group), None),
-        origin=options.origin and shared_name(table, options.origin),
-        time=None,
-        extras=(),
-    )
-    return label_table(table, resolved, tagged=first.tagged, classes=first.classes)
 
 
 def unused_mappings(options: Data, *datasets: Dataset | None) -> list[str]:
@@ -179,7 +118,7 @@ def label_table(
     checked = {o for o in set(origins) if options.confirmed and is_model_labelled(o)} | {CONFIRMED}
     real = [i for i in usable if origins[i] == REAL or origins[i] in checked]
     made = sorted(set(usable) - set(real))
-    parents: list[int | None] = []
+    supplied: list[SyntheticRow] = []
     if lineage and made:
         claims = ParentClaims.read(frame, lineage).take(made)
         own = [texts[i] for i in made]
@@ -187,6 +126,13 @@ def label_table(
             claims, own, {i: texts[i] for i in real}, len(frame), moved=False
         )
         notes += doubts
+        supplied = [
+            SyntheticRow(
+                texts[i], targets.labels[i] or "", origins[i], parent, i, claims.fingerprint(n)
+            )
+            for n, (i, parent) in enumerate(zip(made, parents, strict=True))
+        ]
+    stated = cells_of(frame, find_parent_text(frame, [*text_columns, *label_columns]))
     if lineage:
         notes.append(_lineage_note(table, lineage, [origins[i] for i in made]))
     times = _times(table, real, options, notes)
@@ -202,10 +148,7 @@ def label_table(
         ids=tuple(real),
         groups=tuple(label_key(groups[i]) if groups[i] else "" for i in real),
         values={name: value for name, value in targets.values.items() if name in present},
-        supplied=tuple(
-            SyntheticRow(texts[i], labels[i], origins[i], parent, i)
-            for i, parent in zip(made, parents, strict=True)
-        ),
+        supplied=tuple(supplied),
         lineage=lineage,
         skipped=skipped,
         merged=targets.merged,
@@ -215,6 +158,7 @@ def label_table(
         ),
         tagged=targets.tagged,
         tag_format=targets.format,
+        sources={i: stated[i] for i in real if stated[i] and label_key(stated[i]) not in YES | NO},
         notes=(*notes, *targets.notes),
     )
 

@@ -45,6 +45,10 @@ class ParentClaims:
             [self.checks[i] for i in rows],
         )
 
+    def fingerprint(self, row: int) -> str:
+        """That of this row's source, or "" if it names none or only a position."""
+        return parent_check(self.texts[row]) if self.texts[row] else self.checks[row]
+
     def made(self, row: int) -> bool:
         """Whether this row names a source at all."""
         return self.positions[row] is not None or bool(self.texts[row] or self.checks[row])

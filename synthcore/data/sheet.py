@@ -7,7 +7,7 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from synthcore.contracts import DataError
-from synthcore.data.answers import RECHECKED, Row
+from synthcore.data.answers import Row
 from synthcore.data.cells import cell_text, column_texts
 from synthcore.data.columns import (
     find_labels,
@@ -20,6 +20,7 @@ from synthcore.data.io.tables import Table
 from synthcore.data.lineage import (
     CONFIRMED,
     PREFIX,
+    RECHECKED,
     SUGGESTION_COLUMNS,
     SYNTHETIC,
     cells_of,

@@ -13,10 +13,11 @@ from synthcore.data.columns import (
     find_texts_loosely,
     named_column,
     other_prose,
+    require_tag_columns,
     shared_columns,
     shared_name,
 )
-from synthcore.data.dataset import Dataset, SyntheticRow
+from synthcore.data.dataset import OUTDATED, Dataset, SyntheticRow
 from synthcore.data.give_aways import GiveAway, remove_give_aways
 from synthcore.data.io.reading import Source, read_table
 from synthcore.data.io.tables import Table
@@ -53,6 +54,8 @@ class SyntheticFile:
     notes: tuple[str, ...]
     give_aways: tuple[GiveAway, ...]
     skipped: dict[str, int]
+    misplaced: bool = False
+    """Whether most rows name positions in some other table than that of the real rows."""
 
 
 @frozen(eq=False)
@@ -94,6 +97,8 @@ def read_synthetic(source: Source, dataset: Dataset, options: Data) -> Synthetic
             skipped[_SKIP_REASONS[fault or "empty"]] += 1
         elif traced and row.parent is None and read.claims.made(i):
             skipped["its parent is missing, or another row is far more like it"] += 1
+        elif dataset.is_outdated(row):
+            skipped[OUTDATED] += 1
         else:
             rows.append(evolve(row, text=text))
     notes = [
@@ -102,7 +107,9 @@ def read_synthetic(source: Source, dataset: Dataset, options: Data) -> Synthetic
         *(f"Skipped {count:,} row(s): {reason}." for reason, count in skipped.items()),
     ]
     name = PurePath(read.table.name).name
-    return SyntheticFile(name, tuple(rows), tuple(notes), give_aways, dict(skipped))
+    placed = sum(read.claims.made(i) and not row.claim for i, row in enumerate(read.rows))
+    misplaced = not traced and 2 * placed > len(read.rows)
+    return SyntheticFile(name, tuple(rows), tuple(notes), give_aways, dict(skipped), misplaced)
 
 
 def read_synthetic_table(
@@ -116,6 +123,7 @@ def read_synthetic_table(
         raise DataError(f"{real.table.name} has no real rows to compare with.")
     table = read_table(source, real.resolved(Data()))
     frame, notes = table.frame, list(table.notes)
+    require_tag_columns(table, real.label_columns, real.classes * real.tagged)
     label_columns = shared_columns(table, real.label_columns)
     lineage = _lineage(table, real, label_columns, text, parent)
     taken = [*label_columns, *lineage.columns(frame)]
@@ -155,8 +163,8 @@ def read_synthetic_table(
     return SyntheticTable(
         table,
         [
-            SyntheticRow(texts[i], labels[i] or "", origins[i], own, i)
-            for i, own in zip(made, parents, strict=True)
+            SyntheticRow(texts[i], labels[i] or "", origins[i], own, i, claims.fingerprint(n))
+            for n, (i, own) in enumerate(zip(made, parents, strict=True))
         ],
         ["empty" if not texts[i] else None if fits[i] else "unknown-label" for i in made],
         claims,

@@ -300,6 +300,11 @@ def _without_test_copies(data: Dataset, test: Dataset) -> Dataset:
     data = data.without(copies, "same text as a test row") if copies else data
     if shared := [i for i, group in enumerate(data.groups) if group in groups]:
         data = data.without(shared, "same group as a test row")
+    if data.sources or test.sources:
+        texts, named = set(map(split_key, test.rows.texts)), set(test.source_keys) - {""}
+        pairs = enumerate(zip(data.rows.texts, data.source_keys, strict=True))
+        kin = [i for i, (text, own) in pairs if split_key(text) in named or (own and own in texts)]
+        data = data.without(kin, "parent or child of a test row") if kin else data
     if not data.rows:
         raise DataError(
             f"Every row of {data.table.name} is also in {test.table.name}, by its text or its "

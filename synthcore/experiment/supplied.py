@@ -9,6 +9,7 @@ from attrs import evolve, field, frozen
 from synthcore.contracts import DataError
 from synthcore.data.copies import copies_among
 from synthcore.data.dataset import Dataset, SyntheticRow
+from synthcore.data.lineage import parent_check
 from synthcore.data.names import numbered
 from synthcore.data.synthetic import SyntheticFile
 from synthcore.text import split_key
@@ -55,12 +56,15 @@ class SuppliedRows:
         ]
 
     def without_copies(self, data: Dataset, test: Dataset | None) -> "SuppliedRows":
-        """These rows less those that copy a test row, or copy a real row and name no parent."""
-        rows, others = self.rows, test.rows.texts if test else ()
+        """These rows less copies and rewrites of test rows, and parentless copies of real ones."""
+        others = test.rows.texts if test else ()
+        checks = set(map(parent_check, others))
+        own = self.without([row.claim in checks for row in self.rows], "made from a test row")
+        rows = own.rows
         copies = copies_among([row.text for row in rows], others)
         orphans = [i for i, row in enumerate(rows) if row.parent is None and self.independent]
         copies[orphans] |= copies_among([rows[i].text for i in orphans], data.rows.texts)
-        return self.without(copies.tolist(), "a copy of a real row")
+        return own.without(copies.tolist(), "a copy of a real row")
 
     def without(self, unwanted: Sequence[bool], reason: str) -> "SuppliedRows":
         """These rows less those that are flagged, which are counted."""
@@ -90,6 +94,12 @@ def gather_supplied(
                 f"{rows.unsourced:,} of the {len(rows.rows):,} rows of {file.name} have no known "
                 "source. They may be rewrites of the rows that would score them, and would then "
                 f"seem to help. {' '.join([*file.notes, THREE_WAYS])}"
+            )
+        if tested and file.misplaced:
+            raise DataError(
+                f"The parents' positions in {file.name} do not fit {data.table.name}, so its rows "
+                "may have been made from the test rows. Give each row's source in a column "
+                "`parent_text` or, if no test row was rewritten, remove the positions."
             )
         sets.append(rows)
     return [part for own in sets for part in _by_source(own, tested) if part.rows]

@@ -6,6 +6,7 @@ from typing import Literal
 from attrs import frozen
 
 from synthcore.experiment.comparison import Comparison
+from synthcore.experiment.selection import source_subject
 from synthcore.experiment.tasks import Experiment
 
 _FEWEST_GROUPS = 20
@@ -34,7 +35,7 @@ class Gain:
 def measure_gain(subject: str, comparison: Comparison, experiment: Experiment) -> Gain | str:
     """The gain from one subject's rows, or else the reason why none can be measured."""
     if not (finalists := comparison.finalists.get(subject)):
-        return "no rows were added, or only copies of real ones"
+        return _why_none(subject, comparison, experiment)
     scored, split = comparison.scored, experiment.split
     if (units := len(set(scored.groups))) < _FEWEST_GROUPS:
         return f"{units} independent held-out texts or groups are too few to tell"
@@ -55,3 +56,18 @@ def measure_gain(subject: str, comparison: Comparison, experiment: Experiment) -
         seeds=len(finalists.decisions),
         real_labels=labels,
     )
+
+
+def _why_none(subject: str, comparison: Comparison, experiment: Experiment) -> str:
+    arms = [
+        arm
+        for name, arm in comparison.arms.items()
+        if name in comparison.fits and subject in (arm.kind, source_subject(arm.source))
+    ]
+    if any(arm.model_labelled for arm in arms) and experiment.split.method != "test-file":
+        return "the model that labelled them saw these rows, so only a --test file can judge them"
+    funnels = [own for arm in arms for own in comparison.fits[arm.name].log.funnel.values()]
+    rejected = sum((Counter(own["rejected"]) for own in funnels), Counter[str]())
+    if rejected and not any(own["kept"] for own in funnels):
+        return f"every row was rejected, most often as {rejected.most_common(1)[0][0]}"
+    return "no rows were added, or only copies of real ones"

@@ -62,9 +62,9 @@ def _arm_notes(comparison: Comparison, experiment: Experiment) -> Iterator[str]:
         elif rows.unsourced:
             yield (
                 f"{rows.unsourced:,} row(s) of {name} have no known source, so only the test rows "
-                "can judge them, and test rows never choose the model. To let the model use them, "
-                "give them a `parent` column or, if they were written without the real rows, "
-                "pass --independent."
+                "can judge them, which holds only if none was made from a test row. Test rows "
+                "never choose the model. To let it use them, give them a `parent` column or, if "
+                "they were written without the real rows, pass --independent."
             )
     if count := comparison.fits[comparison.arms[comparison.best].name].log.left_out:
         yield f"Cleaning left {count:,} row(s) out of the saved model's training."

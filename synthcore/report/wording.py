@@ -17,7 +17,7 @@ FEW_ROWS = 20
 """A bootstrap over fewer gives intervals that are far too narrow."""
 LEFT_OUT = {
     "trained_on": "that the model was trained on",
-    "near_copies": "that nearly copy a training row",
+    "near_copies": "that nearly copy a training row, or name one as their parent",
     "synthetic": "marked as synthetic",
     "model_labelled": "labelled by a model",
     "chosen": "picked for labelling by a model",
@@ -362,6 +362,8 @@ def _why_used(verdict: Verdict, source: str | None, several: bool) -> str:
     rows = f"the rows of {source}" if verdict.name == source and several else "them"
     if verdict.verdict == "helped":
         return f"The saved model uses {rows}."
+    if source == "model-labelled" and not verdict.comparison:
+        return "The saved model uses them, since your file has them."
     if verdict.verdict == "hurt":
         return f"The saved model uses {rows}, as it was chosen without the scored rows."
     return (

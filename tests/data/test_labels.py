@@ -4,8 +4,9 @@ import pytest
 import synthcore
 from synthcore.contracts import DataError
 from synthcore.data.columns import find_texts_like
+from synthcore.data.further_files import load_second
 from synthcore.data.io.tables import Table
-from synthcore.data.loading import load_dataset, load_second
+from synthcore.data.loading import load_dataset
 from synthcore.recipe.settings import Data
 
 

@@ -4,8 +4,10 @@ import pandas as pd
 import pytest
 from attrs import evolve
 
+import synthcore
 from synthcore.contracts import DataError
 from synthcore.data.answers import load_labelled
+from synthcore.data.further_files import load_second
 from synthcore.recipe.settings import Data
 
 SHIFT = Data(label_map={"1": "0", "2": "1", "3": "2"})
@@ -85,3 +87,33 @@ def test_beside_a_mark_for_no_tag_an_empty_cell_is_unlabelled():
 def test_yes_or_no_about_one_tag_invents_no_other():
     with pytest.raises(DataError, match="says only whether 'a' applies"):
         load_labelled([table(["a|b", "a", "b"]), table(["a", "not a"], "pq")], Data())
+
+
+def test_a_file_that_lacks_some_tags_columns_erases_none():
+    options = Data(tags=("a", "b", "c"))
+    first = pd.DataFrame({"text": [*"uvw"], "a": [1, 1, 0], "b": [0, 1, 1], "c": [1, 0, 0]})
+    for kept in (["a"], ["a", "b"]):
+        with pytest.raises(DataError, match=r"none for .*'c'"):
+            load_labelled([first, first[["text", *kept]]], options)
+        with pytest.raises(DataError, match=r"none for .*'c'"):
+            load_second(first[["text", *kept]], load_labelled(first, options), options)
+    gappy = load_labelled(first.assign(c=[1, None, 0]), options)
+    assert "1 empty cell(s)" in gappy.notes[0]
+
+
+def test_a_rewrite_does_not_outlive_its_parents_label():
+    first = table("abab", origin=["real", "real", "gpt", "gpt"], parent_text=["", "", "u", "v"])
+    joined = load_labelled([first, table("bb")], Data())
+    assert [row.text for row in joined.supplied] == ["x"]
+    assert sum(joined.skipped.values()) == 1
+
+
+@pytest.mark.parametrize("from_sheet", [False, True])
+@pytest.mark.parametrize("generator", ["mine", "eda"])
+def test_a_balanced_file_reads_back_under_its_map(make_rows, generator, from_sheet):
+    rows, shift = make_rows({"1": 20, "2": 50}, 0.7), {"1": "0", "2": "1"}
+    if from_sheet:
+        rows = rows.replace({"label": shift}).assign(suggested="", reason="random")
+    pool = make_rows({"1": 80, "2": 80}, 0.7, seed=1)[["text"]] if generator == "mine" else None
+    out = synthcore.balance(rows, generator=generator, unlabelled=pool, label_map=shift)
+    assert load_labelled(out, Data(label_map=shift)).counts(synthetic=True) == {"0": 50, "1": 50}

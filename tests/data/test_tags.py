@@ -8,7 +8,8 @@ import synthcore
 from synthcore.contracts import DataError
 from synthcore.data.appending import append_rows
 from synthcore.data.dataset import SyntheticRow
-from synthcore.data.loading import label_table, load_dataset, load_second
+from synthcore.data.further_files import load_second
+from synthcore.data.loading import label_table, load_dataset
 from synthcore.data.synthetic import read_synthetic
 from synthcore.recipe.settings import Data
 

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from synthcore.contracts import DataError
-from synthcore.data.loading import load_dataset, load_second
+from synthcore.data.further_files import load_second
+from synthcore.data.loading import load_dataset
 from synthcore.recipe.settings import Data
 
 DAYS = [datetime(2024, *day, tzinfo=UTC) for day in [(3, 4), (1, 25), (11, 2)]]

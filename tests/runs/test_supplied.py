@@ -198,3 +198,45 @@ def test_rows_without_a_source_are_counted_or_judged_apart_and_never_saved(rows,
     tested = synthcore.run(rows, synthetic=mixed, test=new, filters=[], **QUICK).findings
     assert {own.name for own in tested.files} == {"synthetic", "synthetic (no source)"}
     assert 130 < sum(tested.best_arm.class_counts.values()) <= 130 + 234
+
+
+@pytest.fixture(scope="module")
+def noise(make_rows):
+    """Rows with labels that mean nothing, and loose rewrites that name them by text."""
+    rows = make_rows({"a": 100, "b": 100}, 0.0, 2, 3_000).sample(frac=1, random_state=0)
+    rows = rows.reset_index(drop=True)
+    made = rewrites(rows, make_rows, times=1, signal=0)
+    return rows, made.assign(parent_text=rows.text)
+
+
+@pytest.mark.parametrize("dropped", ["parent", "parent_text"])
+def test_rewrites_are_not_taken_for_real_rows(noise, dropped):
+    rows, made = noise[0], noise[1].drop(columns=dropped)
+    for given in ({"data": [rows, made]}, {"data": rows, "test": made}):
+        with pytest.raises(DataError, match="its own --synthetic"):
+            synthcore.run(**given, **QUICK)
+
+
+def test_unmarked_rows_stay_with_the_parents_that_they_name(noise):
+    rows, made = noise[0], noise[1].drop(columns="parent")
+    run = synthcore.run(pd.concat([rows, made]), generators=[], **QUICK)
+    assert run.results["estimate"]["macro_f1"] < 0.6
+    tested = synthcore.run(rows.assign(parent_text=""), test=made[:50], generators=[], **QUICK)
+    assert tested.results["data"]["skipped"] == {"parent or child of a test row": 50}
+    assert synthcore.evaluate(tested.model, made)["rows"] == 50
+
+
+def test_rewrites_of_test_rows_cannot_seem_to_help(noise):
+    rows, made = noise
+    train, test = rows[120:], rows[:120]
+    results = synthcore.run(train, test=test, synthetic=made, **QUICK).results
+    assert max(arm["macro_f1"] for arm in results["arms"]) < 0.62
+    assert any("120 row(s): made from a test row" in note for note in results["notes"])
+    with pytest.raises(DataError, match="may have been made from the test rows"):
+        synthcore.run(train, test=test, synthetic=made.drop(columns="parent_text"), **QUICK)
+
+
+def test_the_verdict_says_when_the_gate_took_every_row(rows):
+    copies = rows.assign(parent=range(len(rows)))
+    results = synthcore.run(rows, synthetic=copies.assign(text=rows.text + " !"), **QUICK).results
+    assert "every row was rejected" in results["files"][0]["summary"]
