@@ -23,11 +23,12 @@ from synthcore.model.objectives import make_objective
 from synthcore.model.storage import load_model
 from synthcore.recipe.assembly import state
 from synthcore.recipe.settings import Data
+from synthcore.report.assessment_wording import FEW_ROWS, LEFT_OUT
 from synthcore.report.drift import measure_drift
 from synthcore.report.gather import make_estimate, worst_mistakes
 from synthcore.report.html import render_assessment
 from synthcore.report.results import Assessment, json_text
-from synthcore.report.wording import FEW_ROWS, LEFT_OUT, listed
+from synthcore.report.wording import listed
 from synthcore.vectors import membership
 
 CONTENTS = ("evaluation.json", "report.html")

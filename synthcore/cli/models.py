@@ -112,7 +112,8 @@ def evaluate(
 
 
 def _show_assessment(found: "Assessment") -> None:
-    from synthcore.report.wording import assessment_answers, describe_calibration
+    from synthcore.report.assessment_wording import assessment_answers
+    from synthcore.report.wording import describe_calibration
 
     show_answers(assessment_answers(found))
     show_classes(found, found.tagged)

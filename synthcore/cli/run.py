@@ -110,7 +110,7 @@ def _new_folders(data: Path) -> Iterator[Path]:
 
 def _show_run(results: "Results") -> None:
     """The answers first, then the classes, the arms and the notes."""
-    from synthcore.report.wording import describe_arms, run_answers
+    from synthcore.report.run_wording import describe_arms, run_answers
 
     show_answers(run_answers(results))
     show_classes(results.estimate, results.tagged)

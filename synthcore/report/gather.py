@@ -33,7 +33,7 @@ from synthcore.report.results import (
     ThresholdRow,
     Verdict,
 )
-from synthcore.report.wording import describe_gain
+from synthcore.report.run_wording import describe_gain
 
 _LIBRARIES = (
     "numpy",

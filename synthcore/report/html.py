@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from synthcore.report import charts, wording
+from synthcore.report import assessment_wording, charts, run_wording, wording
 from synthcore.report.evidence import Evidence, added_sections, loss_curves
 from synthcore.report.results import Assessment, Estimate, Results, ThresholdRow
 
@@ -41,8 +41,8 @@ def render_assessment(found: Assessment) -> str:
     return _render(
         "evaluation.html",
         results=found,
-        title=wording.assessment_title(found),
-        answers=wording.assessment_answers(found),
+        title=assessment_wording.assessment_title(found),
+        answers=assessment_wording.assessment_answers(found),
         tone="hurt" if found.target_met is False else "",
         **_scores(found, found.training_rows),
     )
@@ -54,10 +54,10 @@ def _summary(results: Results) -> dict[str, Any]:
     failed = results.estimate.target_met is False
     return {
         "results": results,
-        "title": wording.run_title(results),
-        "answers": wording.run_answers(results),
-        "tone": "hurt" if failed else wording.main_verdict(results),
-        "arms_explained": wording.describe_arms(results),
+        "title": run_wording.run_title(results),
+        "answers": run_wording.run_answers(results),
+        "tone": "hurt" if failed else run_wording.main_verdict(results),
+        "arms_explained": run_wording.describe_arms(results),
         "place": lambda value: round(4 + 92 * (value - low) / span, 2),
     }
 

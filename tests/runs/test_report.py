@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 
 import synthcore
 from synthcore.builtin.linear import Linear
-from synthcore.report import wording
+from synthcore.report import run_wording
 
 LEAN = "--effort=quick", "--set=remedies=weights", "--set=linear.c=4", "--set=evaluation.seeds=1"
 LEAN += "--set=generators=", "--set=augmenters=", "--set=evaluation.inner_folds=1"
@@ -139,9 +139,10 @@ def test_the_headline_names_a_class_never_predicted_and_why_unproven_rows_are_us
         estimate=evolve(found.estimate, never_predicted=["rare"]),
         synthetic=evolve(found.synthetic, verdict="no-detectable-gain"),
     )
-    quality, _, synthetic, advice = map(" ".join, wording.run_answers(found).values())
+    quality, _, synthetic, advice = map(" ".join, run_wording.run_answers(found).values())
     assert (
-        "never predicts 'rare'" in wording.run_title(found) and "never predicts 'rare'" in quality
+        "never predicts 'rare'" in run_wording.run_title(found)
+        and "never predicts 'rare'" in quality
     )
     assert "uses them all the same" in synthetic
     assert "500" in advice and "synthcore suggest" in advice

@@ -1,0 +1,99 @@
+"""What the terminal and the report say of a saved model on new rows."""
+
+from collections.abc import Iterator
+
+from synthcore.report.results import Assessment, Drift, Estimate
+from synthcore.report.wording import (
+    WEAKEST,
+    Answers,
+    describe_failures,
+    describe_quality,
+    listed,
+    titled,
+)
+
+FEW_ROWS = 20
+"""A bootstrap over fewer gives intervals that are far too narrow."""
+LEFT_OUT = {
+    "trained_on": "that the model was trained on",
+    "near_copies": "that nearly copy a training row, or name one as their parent",
+    "synthetic": "marked as synthetic",
+    "model_labelled": "labelled by a model",
+    "chosen": "picked for labelling by a model",
+}
+
+
+def assessment_title(found: Assessment) -> str:
+    """The whole evaluation in one line."""
+    drifted = found.drift and (found.drift.texts or found.drift.class_mix)
+    score = f"It scores {found.score:.2f} {found.objective} on {found.rows:,} rows."
+    return titled(found, score) + " They have drifted." * bool(drifted)
+
+
+def assessment_answers(found: Assessment) -> Answers:
+    """How good the model is on new rows, where it fails, and whether they have drifted."""
+    opening = f"On {found.rows:,} rows, it scores"
+    quality = [
+        *describe_quality(found, found.objective, found.tagged, opening, _measured_precision)
+    ]
+    if found.expected and found.target_precision is None and found.rows >= FEW_ROWS:
+        score, low, high = found.expected
+        ours = found.score_interval
+        how = "lower than" if ours[1] < low else "higher than" if ours[0] > high else "in line with"
+        quality[0] += f" That is {how} the {score:.3f} that its run expected."
+    if gone := [f"{n:,} {LEFT_OUT[key]}" for key, n in found.left_out.items() if n]:
+        quality.append(f"Rows left out of the score: {', '.join(gone)}.")
+    if found.drift is None:
+        quality.append(
+            "A model saved by synthcore 0.1 cannot tell which rows it was trained on. If any are "
+            "here, they flatter these scores."
+        )
+    failures = [*describe_failures(found, found.tagged, found.training_rows)]
+    if found.unknown_classes:
+        rows = sum(found.per_class[name].support for name in found.unknown_classes)
+        failures.insert(
+            0, f"It does not know {listed(found.unknown_classes)}: {rows:,} row(s) count as missed."
+        )
+    return {
+        "How good is the model?": quality,
+        "Where does it fail?": failures,
+        "Have the rows drifted?": [*_drift(found.drift, found.unfamiliar_texts)],
+    }
+
+
+def _measured_precision(estimate: Estimate, aim: str, point: str) -> str:
+    reached = f"It has {point}." if point else "It flags none of them."
+    return (
+        f"The model {'keeps' if estimate.target_met else 'misses'} {aim} on these rows. {reached}"
+    )
+
+
+def _drift(drift: Drift | None, unfamiliar: int | None) -> Iterator[str]:
+    if drift is None:
+        yield "It cannot tell: the model has no record of its training rows."
+        return
+    (usual, new), (was, now) = drift.new_words, drift.median_words
+    verdict = {
+        True: "The texts have changed",
+        False: "The texts are like the training texts",
+        None: "The texts are too few to tell",
+    }[drift.texts]
+    yield (
+        f"{verdict}: {new:.0%} of their words are new to the model ({usual:.0%} is usual), and a "
+        f"typical one has {now:,.0f} words ({was:,.0f} in training)."
+        + f" Newly common: {listed(drift.risen_words)}."
+        * bool(drift.risen_words)
+    )
+    if unfamiliar:
+        yield f"{unfamiliar:,} text(s) are unfamiliar, in their script or nearly all their words."
+    shifts = [f"{n!r} from {a:.1%} to {b:.1%}" for n, (a, b) in drift.shifted_classes.items()]
+    if shifts:
+        more = f", and {len(shifts) - WEAKEST:,} more" * (len(shifts) > WEAKEST)
+        yield (
+            f"The class mix has changed: {', '.join(shifts[:WEAKEST])}{more}. Probabilities and "
+            "precision hold for the training mix only."
+        )
+    else:
+        yield "The class mix shows no change."
+    if drift.texts or shifts:
+        yield "If new texts will be like these, add these rows to the others and run again."

@@ -1,0 +1,204 @@
+"""What the terminal and the report say of a run."""
+
+from collections.abc import Iterator
+
+from synthcore.experiment.verdict import Gain
+from synthcore.report.results import Estimate, Results, Verdict
+from synthcore.report.wording import (
+    Answers,
+    class_groups,
+    describe_failures,
+    describe_quality,
+    titled,
+    weakest_first,
+)
+
+_SUBJECTS = {"synthetic": "Synthetic data", "mined": "Model-labelled rows"}
+_VERBS = {"helped": "helped", "hurt": "hurt", "no-detectable-gain": "gave no detectable gain"}
+_LITTLE = 0.005
+
+
+def describe_gain(name: str, gain: Gain | str, objective: str) -> str:
+    """A verdict in a sentence or two. In place of a gain, there may be the reason for none."""
+    subject = _SUBJECTS.get(name, f"The rows of {name}")
+    if isinstance(gain, str):
+        return f"{subject} gave no detectable gain: {gain}."
+    low, high = gain.interval
+    worth = ""
+    if gain.real_labels and gain.verdict == "helped":
+        worth = f" That is about as much as {gain.real_labels:,} more labelled rows."
+    return (
+        f"{subject} {_VERBS[gain.verdict]}: {gain.difference:+z.3f} {objective} beside the best "
+        f"model without any (95% interval {low:+.3f} to {high:+.3f}).{worth}"
+    )
+
+
+def main_verdict(results: Results) -> str:
+    """The verdict on the best of the user's files, if they gave any, and else on all arms."""
+    verdicts = {own.verdict for own in results.files or [results.synthetic]}
+    return next(own for own in ("helped", "no-detectable-gain", "hurt") if own in verdicts)
+
+
+def run_title(results: Results) -> str:
+    """The whole run in one line."""
+    verdict = main_verdict(results)
+    subject = "your synthetic data" if results.files else "synthetic data"
+    outcome = f"{subject.capitalize()} {verdict}."
+    if not results.files and not any(arm.synthetic for arm in results.arms):
+        outcome = "No synthetic data was tried."
+    elif verdict == "no-detectable-gain":
+        outcome = f"No detectable gain from {subject}."
+    score = f"Expect about {results.estimate.score:.2f} {results.objective}."
+    return f"{titled(results.estimate, score)} {outcome}"
+
+
+def run_answers(results: Results) -> Answers:
+    """How good the model is, where it fails, whether synthetic rows helped, and what to do."""
+    estimate, facts = results.estimate, results.evaluation
+    later = facts.by_time and facts.method != "test-file"
+    opening = f"On {'later' if later else 'new'} rows like these, expect about"
+    return {
+        "How good is the model?": [
+            *describe_quality(estimate, results.objective, results.tagged, opening, _run_precision),
+            _describe_rows(results),
+        ],
+        "Where does it fail?": [
+            *describe_failures(estimate, results.tagged, results.data["classes"])
+        ],
+        "Did synthetic rows help?": [*_synthetic(results)],
+        "What next?": [*_advice(results)],
+    }
+
+
+def describe_arms(results: Results) -> list[str]:
+    """What the table of arms shows, with its terms explained."""
+    best, facts = results.best_arm, results.evaluation
+    members = best.records.get("powers") if best.learner == "blend" else None
+    model = f"a blend of {', '.join(members)}" if members else f"the arm {results.best!r}"
+    folds = (
+        f" The rows were cut into {facts.outer_folds} folds (parts), each scored by models that "
+        "were trained and chosen on the others."
+    )
+    return [
+        f"Each arm is one way to train that was tried. The saved model (*) is {model}.",
+        "It was chosen on inner rows (training rows held back for choices), and never on the "
+        f"scored ones, so it need not top this table.{folds * (facts.method == 'kfold')} "
+        '"Untuned" is the score before thresholds were tuned for the rare classes.',
+        *["An arm that misses the precision scores 0."] * bool(results.estimate.target_precision),
+    ]
+
+
+def _run_precision(estimate: Estimate, aim: str, point: str) -> str:
+    if estimate.target_met:
+        return f"The rows support {aim}. On new rows like these, expect about {point}."
+    if not point:
+        return f"The rows do not support {aim}: no scored row was sure enough to be flagged."
+    if estimate.target_supported:
+        return (
+            f"The rows do not support {aim}. The threshold had it on the rows that set it, but on "
+            f"the scored rows it gives {point}."
+        )
+    if (estimate.precision or 0) >= (estimate.target_precision or 0):
+        return (
+            f"The rows do not support {aim}: they are too few to be sure of it. The best that "
+            f"they can show, and what the model is set to, is {point}."
+        )
+    return (
+        f"The rows do not support {aim}. The best that they can give, and what the model is set "
+        f"to, is about {point}."
+    )
+
+
+def _describe_rows(results: Results) -> str:
+    facts = results.evaluation
+    rows = f"{facts.scored_rows:,} real rows"
+    if facts.method == "kfold":
+        return f"Scored on {rows} by cross-validation: each by a model that never saw it."
+    if facts.method == "test-file":
+        return f"Scored on the test file's {rows}."
+    if facts.by_time:
+        return f"Scored on the latest {rows}, by a model trained and chosen on earlier ones."
+    return f"Scored on {rows} that were held out of training."
+
+
+def _synthetic(results: Results) -> Iterator[str]:
+    files, best, overall = results.files, results.best_arm, results.synthetic
+    sources = {arm.source for arm in results.arms if arm.synthetic}
+    if len(files) == 1:
+        yield files[0].summary
+    elif files:
+        yield from (f"{rank}. {own.summary}" for rank, own in enumerate(files, start=1))
+    if not (files or sources or results.failures):
+        yield "None were tried."
+    elif not files or sources - {own.name for own in files}:
+        yield "Over all that was tried: " * bool(files) + overall.summary + _tried(results)
+    if results.mining:
+        yield results.mining.summary
+    verdict = next((own for own in files if own.name == best.source), overall)
+    if best.mined and results.mining:
+        verdict = results.mining
+    if best.synthetic or best.mined:
+        yield _why_used(verdict, best.source, len(sources) > 1)
+    elif any(own and own.verdict == "helped" for own in (overall, results.mining, *files)):
+        yield (
+            "The saved model uses none of them all the same. It is chosen without the scored rows, "
+            "and the others gave no reason to."
+        )
+    elif sources or results.mining:
+        yield "The saved model uses none of them."
+
+
+def _tried(results: Results) -> str:
+    if any(arm.source for arm in results.arms if arm.synthetic):
+        return " That includes the synthetic rows of your data file." * any(
+            arm.source == "supplied" for arm in results.arms
+        )
+    remedies = (arm.name.rpartition("/")[2] for arm in results.arms if arm.synthetic)
+    names = dict.fromkeys(own.split()[0].rstrip(",") for own in remedies if "blend" not in own)
+    return f" Tried: {', '.join(names)}." if names else ""
+
+
+def _why_used(verdict: Verdict, source: str | None, several: bool) -> str:
+    rows = f"the rows of {source}" if verdict.name == source and several else "them"
+    if verdict.verdict == "helped":
+        return f"The saved model uses {rows}."
+    if source == "model-labelled" and not verdict.comparison:
+        return "The saved model uses them, since your file has them."
+    if verdict.verdict == "hurt":
+        return f"The saved model uses {rows}, as it was chosen without the scored rows."
+    return (
+        f"The saved model uses {rows} all the same: they led on the rows kept for choosing. "
+        "That makes them the better bet, while a claim of gain needs more evidence."
+    )
+
+
+def _advice(results: Results) -> Iterator[str]:
+    estimate, best = results.estimate, results.best_arm
+    if best.synthetic or best.mined:
+        hurt = results.mining if best.mined else results.synthetic
+        yield (
+            "Run again without these added rows."
+            if hurt and hurt.verdict == "hurt"
+            else "Read a sample of the added rows, in synthetic.csv, before you rely on them."
+        )
+    if estimate.target_met is False:
+        yield "Ask for a lower precision, which the report's table of thresholds helps to choose."
+    measure = results.objective
+    if estimate.target_precision is not None:
+        measure = f"F1 of {estimate.objective_class!r}"
+    (few, little), *_, (many, more) = results.more_labels.items() or [(0, 0.0)] * 2
+    if few and more < _LITTLE:
+        yield f"Even {many:,} more labels like these would probably add under {_LITTLE} {measure}."
+    elif few:
+        yield (
+            f"{few:,} more labelled rows would probably add about {little:.3f} {measure}, and "
+            f"{many:,} about {more:.3f}."
+        )
+    wanted = estimate.objective_class or weakest_first(estimate)[0]
+    groups = class_groups(estimate, results.data["classes"])
+    tailed = groups and min(reversed(groups), key=lambda own: own.f1 or 0) is groups[-1]
+    wanted = "the tail" if tailed and not estimate.objective_class else repr(wanted)
+    yield f"Rows of {wanted} are the most wanted. To find them among unlabelled texts:"
+    yield "synthcore suggest DATA POOL -n 100 -o to-label.csv"
+    if results.next_step:
+        yield results.next_step
