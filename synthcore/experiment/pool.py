@@ -20,9 +20,13 @@ _USUAL = 0.95
 """A text is unlike the rows if it looks more foreign than this share of those of every class."""
 _SOME_UNLIKE, _MOSTLY_UNLIKE = 0.25, 0.7
 _FEWEST_TEXTS, _MOST_TEXTS = 200, 2_000
-_RESAMPLES = 50
-_SURE = 9.0
-"""The squared shift must be this many times its noise: three standard errors."""
+_SURE = 12.0
+"""The squared shift must be this many times its noise: about 3.5 standard errors."""
+_SHIFT_SPREAD = 0.4
+"""Scales the prior on how far the shares may have moved."""
+_COMMON = 0.5
+"""Of the largest class's rows."""
+_ROUNDING = 1e-9
 _LEAST_RATIO = 0.2
 
 
@@ -73,38 +77,34 @@ def mix_sample(pool: Sequence[str], seed: int) -> tuple[str, ...]:
     return tuple(stable_sample(pool, _MOST_TEXTS, seed)) if len(pool) >= _FEWEST_TEXTS else ()
 
 
-def class_ratios(
-    held_out: Floats, labels: Ints, surveyed: Floats, rng: np.random.Generator
-) -> "Floats | None":
+def class_ratios(held_out: Floats, labels: Ints, surveyed: Floats) -> "Floats | None":
     """Each class's share of the surveyed texts over its share of the rows, if they surely differ.
 
     The mean probabilities of any texts are those of each class, mixed by its share, so the shares
-    can be solved for however poor the classifier. A poor one only makes them noisy.
+    can be solved for. They stay near the rows' own wherever the classifier cannot tell.
     """
-    by_class = [held_out[labels == code] for code in range(held_out.shape[1])]
-    known = np.array([len(own) >= 2 for own in by_class])
+    sizes = np.bincount(labels, minlength=held_out.shape[1])
+    known = sizes >= 2
     if known.sum() < 2:
         return None
-    by_class = list(compress(by_class, known))
-
-    def solve(classes: list[Floats], texts: Floats) -> Floats:
-        means = np.column_stack([own.mean(axis=0) for own in classes])
-        solved: Floats = np.linalg.lstsq(means, texts.mean(axis=0))[0]
-        return solved
-
-    def redrawn(rows: Floats) -> Floats:
-        return rows[rng.integers(len(rows), size=len(rows))]
-
-    shares, labelled = (
-        solve(by_class, surveyed),
-        np.array([len(own) for own in by_class]) / len(labels),
-    )
-    others = [solve([*map(redrawn, by_class)], redrawn(surveyed)) for _ in range(_RESAMPLES)]
-    if np.sum((shares - labelled) ** 2) <= _SURE * np.var(others, axis=0).sum():
+    rows, member = held_out[known[labels]], labels[known[labels], None] == np.flatnonzero(known)
+    sizes, gap = sizes[known], surveyed.mean(axis=0) - rows.mean(axis=0)
+    # Tested before solving, which would add the noise of classes that are easily confused.
+    variance = surveyed.var(axis=0) / len(surveyed) + rows.var(axis=0) / len(rows)
+    if not (gap**2 > (_SURE + 2 * np.log(len(gap) / 2)) * variance + _ROUNDING).any():
         return None
-    shares = np.maximum(shares, _LEAST_RATIO * labelled)
-    # Texts of another kind altogether look like rare ones, so no class may pass the largest.
-    shares = np.minimum(shares, shares[labelled.argmax()])
+    labelled, means = sizes / sizes.sum(), rows.T @ member / sizes
+    residuals, roots = rows - member @ means.T, np.sqrt(labelled)
+    prior = _SHIFT_SPREAD**2 * (np.diag(roots) - np.outer(roots, roots) / roots.sum())
+    shares = labelled
+    # Twice, since a class's noise counts by the share that is being sought.
+    for _ in range(2):
+        weights = member @ (shares**2 / (sizes * (sizes - 1)))
+        noise = np.cov(surveyed.T) / len(surveyed) + (residuals.T * weights) @ residuals
+        pull = np.linalg.lstsq(means @ prior @ means.T + noise, gap, rcond=_ROUNDING)[0]
+        shares = np.maximum(labelled + prior @ means.T @ pull, _LEAST_RATIO * labelled)
+    # Texts of another kind altogether look like rare ones, so none may pass every common class.
+    shares = np.minimum(shares, shares[labelled >= _COMMON * labelled.max()].max())
     ratios: Floats = np.ones(len(known))
     ratios[known] = shares / shares.sum() / labelled
     return ratios

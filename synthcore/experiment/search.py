@@ -110,7 +110,7 @@ class _Search:
 
     def estimate_mix(self) -> None:
         """Estimate the unlabelled texts' class mix with the best learner that is cheap."""
-        split, session = self._split, self._experiment.session
+        split = self._split
         cheap = [arm.name for arm in self._working() if not arm.learner.slow]
         if not (cheap and (texts := self._experiment.mix_sample)):
             return
@@ -124,7 +124,7 @@ class _Search:
             pooled = np.mean([fit.probabilities[POOL] for fit in fits if isinstance(fit, Fit)], 0)
             held_out = np.vstack([own[name].probabilities[f] for f, own in inner.fits.items()])
             labels = split.truth[split.rows_in(list(inner.fits))].argmax(axis=1)
-            inner.ratios = class_ratios(held_out, labels, pooled, session.context("mix", outer).rng)
+            inner.ratios = class_ratios(held_out, labels, pooled)
 
     def try_weights(self) -> None:
         """Fit the leading added rows at other weights."""

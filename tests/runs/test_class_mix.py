@@ -18,7 +18,7 @@ def guesses(sizes, skill, rng):
 
 def shares_found(pool, skill, seed=0, sizes=(900, 50, 50)):
     rng = np.random.default_rng(seed)
-    ratios = class_ratios(*guesses(sizes, skill, rng), guesses(pool, skill, rng)[0], rng)
+    ratios = class_ratios(*guesses(sizes, skill, rng), guesses(pool, skill, rng)[0])
     return None if ratios is None else ratios * sizes / sum(sizes)
 
 
@@ -35,6 +35,29 @@ def test_the_same_mix_or_a_blind_classifier_changes_nothing(pool, skill):
 def test_no_class_passes_the_largest():
     shares = shares_found([200, 1700, 100], 2)
     assert shares[1] == pytest.approx(shares[0])
+
+
+def test_two_rare_classes_that_look_alike_do_not_hide_a_shift():
+    def alike(sizes, rng):
+        chances, labels = guesses(sizes, 2, rng)
+        both = chances[:, 1:].sum(axis=1, keepdims=True) * rng.dirichlet([2, 2], len(labels))
+        return np.hstack([chances[:, :1], both]), labels
+
+    for rng in map(np.random.default_rng, range(10)):
+        ratios = class_ratios(*alike([500, 25, 25], rng), alike([1200, 400, 400], rng)[0])
+        assert ratios[0] * 500 / 550 == pytest.approx(0.6, abs=0.1)
+
+
+@pytest.mark.parametrize("pool", [[1700, 150, 150], [150, 150, 1700]])
+def test_after_rows_that_were_collected_evenly_any_class_may_lead(pool):
+    found = shares_found(pool, 2, sizes=(100, 100, 100))
+    assert found == pytest.approx(np.divide(pool, 2000), abs=0.1)
+
+
+def test_many_classes_raise_no_false_alarm():
+    sizes = [300, 200, *[20] * 20, *[3] * 20]
+    pool = np.multiply(sizes, 2)
+    assert all(shares_found(pool, 4, seed, sizes) is None for seed in range(20))
 
 
 def overlapping(common, rare, seed):
