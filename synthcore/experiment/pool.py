@@ -20,8 +20,10 @@ _USUAL = 0.95
 """A text is unlike the rows if it looks more foreign than this share of those of every class."""
 _SOME_UNLIKE, _MOSTLY_UNLIKE = 0.25, 0.7
 _FEWEST_TEXTS, _MOST_TEXTS = 200, 2_000
-_SURE = 12.0
-"""The squared shift must be this many times its noise: about 3.5 standard errors."""
+_SURE = 9.0
+"""The squared shift must be this many times its noise: about three standard errors."""
+_LEAST_F = 5.0
+"""The variance between classes over that within them. A blind classifier's is about 1."""
 _SHIFT_SPREAD = 0.4
 """Scales the prior on how far the shares may have moved."""
 _COMMON = 0.5
@@ -95,6 +97,10 @@ def class_ratios(held_out: Floats, labels: Ints, surveyed: Floats) -> "Floats | 
         return None
     labelled, means = sizes / sizes.sum(), rows.T @ member / sizes
     residuals, roots = rows - member @ means.T, np.sqrt(labelled)
+    # Only a shift in a direction that tells the classes apart can be one in their mix.
+    between = sizes @ (gap @ means - gap @ rows.mean(axis=0)) ** 2 / (len(sizes) - 1)
+    if between <= _LEAST_F * np.var(residuals @ gap):
+        return None
     prior = _SHIFT_SPREAD**2 * (np.diag(roots) - np.outer(roots, roots) / roots.sum())
     shares = labelled
     # Twice, since a class's noise counts by the share that is being sought.
