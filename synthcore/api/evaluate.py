@@ -1,6 +1,6 @@
 """`evaluate`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from os import PathLike
 from pathlib import Path
@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from attrs import asdict, evolve
 
-from synthcore.contracts import Bools, DataError, Progress, RecipeError, no_progress
-from synthcore.data.columns import shared_name
+from synthcore.contracts import DataError, Progress, RecipeError, no_progress
+from synthcore.data.columns import named_tag_columns, shared_name
 from synthcore.data.dataset import Dataset
 from synthcore.data.io.outputs import Output
 from synthcore.data.io.reading import Source
 from synthcore.data.labels import label_key
+from synthcore.data.lineage import find_parent_positions
 from synthcore.data.loading import label_table, unused_mappings
 from synthcore.data.profile import reading_notes
 from synthcore.experiment.scores import Predictions, ScoredRows
@@ -89,9 +90,9 @@ def assess(
     elif others or llm is not None:
         raise RecipeError("The model is loaded already. Give `llm` and its settings to `load`.")
     model = model.with_thresholds(thresholds)
-    dataset, notes = _read(model, data, reading, own)
+    dataset, unasked, notes = _read(model, data, reading, own)
     dataset, left_out = _new_rows(model, dataset)
-    return _score(model, dataset, objective, left_out, notes, ray, progress)
+    return _score(model, dataset, unasked, objective, left_out, notes, ray, progress)
 
 
 def save_assessment(found: Assessment, place: Output) -> None:
@@ -104,8 +105,8 @@ def save_assessment(found: Assessment, place: Output) -> None:
 
 def _read(
     model: Model, source: Source, reading: dict[str, Any], settings: dict[str, Any]
-) -> tuple[Dataset, list[str]]:
-    """The labelled rows, read as the model's own were, and notes on that."""
+) -> tuple[Dataset, list[str], list[str]]:
+    """The labelled rows, read as the model's own were; the tags that they leave open; and notes."""
     for name in (*reading, *(path.split(".")[1] for path in settings)):
         if name not in _OPTIONS:
             raise RecipeError(f"evaluate has no option {name!r}; it takes {', '.join(_OPTIONS)}.")
@@ -122,12 +123,20 @@ def _read(
         table = scan.whole()
     if not named and all(shared_name(table, name) for name in labels):
         options = wanted
+    elif not named and model.tagged:
+        by_tag = named_tag_columns(table, [*options.label_map, *model.values])
+        options = evolve(options, tags=tuple(map(str, by_tag)))
     options = evolve(options, text=tuple(map(str, columns)))
     dataset = label_table(table, options, tagged=model.tagged, classes=list(model.values))
     notes = [*reading_notes(dataset), *unused_mappings(given, dataset)]
     if usual.label_map:
         notes.append("Labels were renamed by the --map of the model's run.")
-    return dataset, notes
+    if (column := find_parent_positions(table.frame)) is not None and not dataset.lineage:
+        notes.append(
+            f"The file has the column {str(column)!r}. If its rows were made from training rows, "
+            "they flatter these scores."
+        )
+    return dataset, _unasked(dataset, list(model.values), options.label_map), notes
 
 
 def _new_rows(model: Model, dataset: Dataset) -> tuple[Dataset, dict[str, int | None]]:
@@ -160,6 +169,7 @@ def _new_rows(model: Model, dataset: Dataset) -> tuple[Dataset, dict[str, int | 
 def _score(
     model: Model,
     data: Dataset,
+    unasked: list[str],
     wanted: str | None,
     left_out: dict[str, int | None],
     notes: Sequence[str],
@@ -183,7 +193,7 @@ def _score(
             f"{objective.title} on. Add some, or pass --objective macro-f1."
         )
     predicted, usage = model.predict_texts(texts, ray, progress)
-    asked = _asked(data, names)
+    asked = np.array([name not in unasked for name in names])
     found = Predictions.joined(
         [Predictions(predicted.probabilities, predicted.decided & asked)], len(classes)
     )
@@ -193,7 +203,6 @@ def _score(
         scores, rows, found, model.rule, len(names), objective.code, objective.precision
     )
     absent = [name for name in compress(names, asked) if name not in present]
-    unasked = list(compress(names, ~asked))
     as_run = objective == make_objective(model.recipe.objective, names) and (
         objective.code is not None or len(absent + unasked) <= _FEW_ABSENT * len(names)
     )
@@ -217,13 +226,14 @@ def _score(
     )
 
 
-def _asked(data: Dataset, names: Sequence[str]) -> Bools:
-    """Which of the model's tags the file answers for. With 0/1 columns, others are unknown."""
+def _unasked(data: Dataset, tags: Sequence[str], label_map: Mapping[str, Any]) -> list[str]:
+    """The tags for which a file of 0/1 columns has none."""
     form = data.tag_format
     if not (data.tagged and form and form.kind == "columns"):
-        return np.ones(len(names), dtype=bool)
-    keys = set(map(label_key, [*form.names, *data.classes]))
-    return np.array([label_key(name) in keys for name in names])
+        return []
+    renamed = {label_key(old): label_key(new) for old, new in label_map.items()}
+    keys = {renamed.get(key, key) for key in map(label_key, form.names)}
+    return [tag for tag in tags if label_key(tag) not in keys]
 
 
 def _notes(model: Model, absent: list[str], unasked: list[str], independent: int) -> Iterator[str]:

@@ -11,9 +11,9 @@ from synthcore.contracts import DataError
 from synthcore.data.cells import cell_text
 from synthcore.data.columns import (
     find_labels,
+    find_tag_columns,
     find_texts_loosely,
     named_column,
-    require_tag_columns,
     shared_columns,
     shared_name,
 )
@@ -101,8 +101,8 @@ class Answers:
 
 def read_answers(table: Table, like: Dataset, options: Data) -> Answers:
     """Read a table whose columns may be named otherwise than those of the data set."""
-    require_tag_columns(table, like.label_columns, like.classes * like.tagged)
-    shared = shared_columns(table, like.label_columns)
+    by_tag = find_tag_columns(table, like.label_columns, like.classes * like.tagged)
+    shared = shared_columns(table, like.label_columns) or by_tag
     text_columns = find_texts_loosely(table, list(map(str, like.text_columns)), shared)
     columns = shared or find_labels(table, text_columns, strict=True)
     targets = read_targets(table, columns, options, like.tagged, like.classes)
@@ -137,8 +137,8 @@ class _Merger:
     def add(self, table: Table) -> None:
         """Append the table's new rows, and let the others correct the earlier ones."""
         first, fates, added = self._first, Counter[str](), []
-        refuse_rewrites(table, first, self._options)
         read = read_answers(table, first, evolve(self._options, label_map={}))
+        refuse_rewrites(table, read.texts, first, self._options)
         used, written = [*read.text_columns, *read.label_columns], table.frame
         origin, lineage = shared_name(table, self._options.origin), None
         if self._options.origin != "":
@@ -185,6 +185,11 @@ class _Merger:
             options = evolve(options, tags=tuple(map(str, self._format.columns)))
         table = Table(frame, " + ".join(self._names), tuple(self._notes), first.table.typed)
         joined = label_table(table, options, tagged=first.tagged)
+        before = dict(zip(first.ids, map(label_key, first.rows.labels), strict=True))
+        now = {i: own for i, own in zip(joined.ids, joined.rows.labels, strict=True) if i in before}
+        joined = evolve(
+            joined, corrected={i: own for i, own in now.items() if label_key(own) != before[i]}
+        )
         current = tuple(row for row in joined.supplied if not joined.is_outdated(row))
         if gone := len(joined.supplied) - len(current):
             return evolve(joined, supplied=current, skipped=joined.skipped | {OUTDATED: gone})

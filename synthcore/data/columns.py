@@ -81,21 +81,29 @@ def shared_columns(table: Table, columns: Sequence[Hashable]) -> tuple[Hashable,
     return tuple(named_column(table, name) for name in names) if whole else ()
 
 
-def require_tag_columns(table: Table, usual: Sequence[Hashable], tags: Sequence[str]) -> None:
-    """Refuse a table with a 0/1 column for only some `tags`: the others would pass for absent.
-
-    `usual` are the label columns of the data set that has those tags.
-    """
-    own = [named_column(table, tag) for tag in tags if shared_name(table, tag)]
-    lacking = [tag for tag in tags if not shared_name(table, tag)]
+def named_tag_columns(table: Table, tags: Sequence[str]) -> tuple[Hashable, ...]:
+    """The columns that bear the names of these tags, unless another is named as the labels."""
+    own = tuple(named_column(table, tag) for tag in tags if shared_name(table, tag))
     others = (str(column) for column in table.frame.columns if column not in own)
     listed = any(name_rank(name, LABEL_NAMES + _TAG_NAMES) is not None for name in others)
-    partial = own and lacking and (len(usual) > 1 or len(own) == 1)
-    if partial and not (listed or shared_columns(table, usual)):
+    return () if listed else own
+
+
+def find_tag_columns(
+    table: Table, usual: Sequence[Hashable], tags: Sequence[str]
+) -> tuple[Hashable, ...]:
+    """A further file's 0/1 columns for these tags, unless it has the `usual` label columns.
+
+    Raises if it seems to leave some tags out, since they would pass for absent.
+    """
+    own = () if shared_columns(table, usual) else named_tag_columns(table, tags)
+    lacking = [tag for tag in tags if not shared_name(table, tag)]
+    if own and lacking and (len(usual) > 1 or len(own) == 1):
         raise DataError(
             f"{table.name} has a column for {_listed(own[:5])}, but none for "
             f"{_listed(lacking[:5])}. Add a 0/1 column for every tag."
         )
+    return own
 
 
 def find_texts_like(

@@ -16,7 +16,7 @@ from synthcore.data.tags import TagFormat, split_tags
 from synthcore.recipe.settings import Data
 from synthcore.text import split_key
 
-OUTDATED = "another label than its parent, which was labelled again"
+OUTDATED = "another label than its parent, which was corrected"
 
 
 @frozen
@@ -71,6 +71,8 @@ class Dataset:
     """How the table holds its labels, unless as a plain column."""
     sources: Mapping[int, str] = field(factory=dict)
     """By id, the text that a real row names as its parent, as an unmarked rewrite does."""
+    corrected: Mapping[int, str] = field(factory=dict)
+    """By id, the new labels that a later file gave."""
     notes: tuple[str, ...] = ()
     """How columns and cells were understood, where the user might have meant otherwise."""
 
@@ -99,14 +101,13 @@ class Dataset:
         return [split_key(self.sources[i]) if i in self.sources else "" for i in self.ids]
 
     @cached_property
-    def rechecked(self) -> dict[int, str]:
-        """The labels of the real rows that a person has labelled twice, by id."""
-        marks = cells_of(self.table.frame, RECHECKED)
-        return {i: label for i, label in zip(self.ids, self.rows.labels, strict=True) if marks[i]}
+    def rechecked(self) -> frozenset[int]:
+        """The ids of the rows that a person has labelled twice."""
+        return frozenset(i for i, mark in enumerate(cells_of(self.table.frame, RECHECKED)) if mark)
 
     def is_outdated(self, row: SyntheticRow) -> bool:
         """Whether the row may have been written for a label that its parent no longer has."""
-        return row.parent is not None and self.rechecked.get(row.parent, row.label) != row.label
+        return row.parent is not None and self.corrected.get(row.parent, row.label) != row.label
 
     @cached_property
     def text_groups(self) -> tuple[str, ...]:

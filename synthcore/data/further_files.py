@@ -1,6 +1,5 @@
 """Reading a pool, a test file or a later labelled file beside the main one."""
 
-from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from attrs import evolve
@@ -8,22 +7,20 @@ from attrs import evolve
 from synthcore.contracts import DataError
 from synthcore.data.columns import (
     find_labels,
+    find_tag_columns,
     find_texts_like,
     find_texts_loosely,
     named_column,
-    require_tag_columns,
     shared_name,
 )
 from synthcore.data.dataset import Dataset
 from synthcore.data.io.reading import Source, read_table
 from synthcore.data.io.tables import Table
-from synthcore.data.labels import label_key
 from synthcore.data.lineage import (
-    cells_of,
     find_lineage,
-    find_parent_text,
 )
 from synthcore.data.loading import label_table, read_texts
+from synthcore.data.parents import stated_sources
 from synthcore.recipe.settings import Data
 from synthcore.text import split_key
 
@@ -40,27 +37,19 @@ def other_columns(options: Data) -> Data:
     return Data(group=options.group, time=options.time, extras=options.extras)
 
 
-def refuse_rewrites(table: Table, first: Dataset, options: Data) -> None:
-    """Raise if a further file, given as real rows, names the first one's rows as their parents."""
-    frame = table.frame
-    if options.origin == "" or find_lineage(frame):
+def refuse_rewrites(table: Table, texts: Sequence[str], first: Dataset, options: Data) -> None:
+    """Raise if a further file, given as real rows, mostly names the first one's rows as parents."""
+    if options.origin == "" or first.sources or find_lineage(table.frame):
         return
-    column = find_parent_text(frame)
-    column = (
-        named_column(table, "parent") if column is None and shared_name(table, "parent") else column
+    sources = stated_sources(
+        table.frame, texts, dict(zip(first.ids, first.rows.texts, strict=True))
     )
-    if column is None or shared_name(first.table, str(column)):
-        return
-    known = {*map(split_key, first.rows.texts), *map(str, range(len(first.table.frame) + 1))}
-    cells = Counter(cells_of(frame, column))
-    named = sum(
-        n for cell, n in cells.items() if label_key(cell) in known or split_key(cell) in known
-    )
-    if len(cells) > 2 and 2 * named > len(frame):
+    known = set(map(split_key, first.rows.texts)) if sources else set()
+    if 2 * sum(split_key(source) in known for source in sources.values()) > len(texts):
         raise DataError(
-            f"The column {str(column)!r} of {table.name} names rows of {first.table.name}, so its "
-            "rows seem to be made from those. Give each such file its own --synthetic. If they "
-            "are real, add --set data.origin= (with no value)."
+            f"The rows of {table.name} name those of {first.table.name} as their parents, so they "
+            "seem to be made from them. Give each such file its own --synthetic. If they are real, "
+            "add --set data.origin= (with no value)."
         )
 
 
@@ -70,8 +59,7 @@ def load_second(source: Source, first: Dataset, options: Data) -> Dataset:
     Classes that both have are spelt as in the first. Its times are not read.
     """
     table = read_table(source, first.resolved(other_columns(options)))
-    refuse_rewrites(table, first, options)
-    require_tag_columns(table, first.label_columns, first.classes * first.tagged)
+    by_tag = find_tag_columns(table, first.label_columns, first.classes * first.tagged)
     alike = list(table.frame.columns) == list(first.table.frame.columns)
 
     def own(columns: Sequence[Hashable], chosen: object) -> tuple[str, ...]:
@@ -92,7 +80,7 @@ def load_second(source: Source, first: Dataset, options: Data) -> Dataset:
             usual = list(map(str, first.text_columns))
             texts = tuple(map(str, find_texts_like(table, usual, taken=taken)))
             taken += [named_column(table, name) for name in texts]
-        labels = labels or tuple(map(str, find_labels(table, taken, strict=True)))
+        labels = labels or tuple(map(str, by_tag or find_labels(table, taken, strict=True)))
     except DataError as error:
         cause, wanted = (
             str(error).rpartition(". ")[0],
@@ -111,4 +99,6 @@ def load_second(source: Source, first: Dataset, options: Data) -> Dataset:
         time=None,
         extras=(),
     )
-    return label_table(table, resolved, tagged=first.tagged, classes=first.classes)
+    second = label_table(table, resolved, tagged=first.tagged, classes=first.classes)
+    refuse_rewrites(table, read_texts(table, *second.text_columns), first, options)
+    return second

@@ -51,6 +51,7 @@ _FLAG_NAMES = frozenset({"synthetic", "synth", "generated", "augmented", "paraph
 _PERHAPS_FLAG_NAMES = frozenset({"syn", "aug", "artificial", "llm", "gpt", "ai", "paraphrase"})
 _REAL_FLAG_NAMES = frozenset({"real", "original"})
 _FILLERS = frozenset({"is", "was", "by", "data", "row", "text", "flag", "sample", "machine"})
+_PARENT_NAMES = ("parent", "parent_id", "parent_index", "parent_idx", "parent_row")
 _PARENT_TEXT_NAMES = ("parent_text", "original_text", "source_text", "seed_text", "original")
 
 
@@ -172,6 +173,16 @@ def find_parent_text(frame: pd.DataFrame, taken: Collection[Hashable] = ()) -> H
     """The column that, by its name, holds the text that each row was made from."""
     by_name = {"_".join(name_parts(str(c))): c for c in frame.columns if c not in taken}
     return next((by_name[name] for name in _PARENT_TEXT_NAMES if name in by_name), None)
+
+
+def find_parent_positions(frame: pd.DataFrame) -> Hashable | None:
+    """The column that, by its name and its whole numbers, may hold each row's parent's position."""
+    for column in frame.columns:
+        if "_".join(name_parts(str(column))) in _PARENT_NAMES:
+            seen = _distinct(frame, column)
+            if seen and all(map(_POSITION.fullmatch, seen)):
+                return column
+    return None
 
 
 def find_suggestions(frame: pd.DataFrame) -> list[Hashable]:

@@ -27,12 +27,10 @@ from synthcore.data.lineage import (
     Lineage,
     cells_of,
     find_lineage,
-    find_parent_text,
     is_model_labelled,
     suggestion_reasons,
 )
-from synthcore.data.parents import ParentClaims, find_parents
-from synthcore.data.tags import NO, YES
+from synthcore.data.parents import ParentClaims, find_parents, stated_sources
 from synthcore.data.times import read_times
 from synthcore.recipe.settings import Data
 
@@ -132,7 +130,7 @@ def label_table(
             )
             for n, (i, parent) in enumerate(zip(made, parents, strict=True))
         ]
-    stated = cells_of(frame, find_parent_text(frame, [*text_columns, *label_columns]))
+    sources = stated_sources(frame, texts) if lineage is None or not made else {}
     if lineage:
         notes.append(_lineage_note(table, lineage, [origins[i] for i in made]))
     times = _times(table, real, options, notes)
@@ -158,7 +156,7 @@ def label_table(
         ),
         tagged=targets.tagged,
         tag_format=targets.format,
-        sources={i: stated[i] for i in real if stated[i] and label_key(stated[i]) not in YES | NO},
+        sources=sources,
         notes=(*notes, *targets.notes),
     )
 

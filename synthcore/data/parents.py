@@ -9,7 +9,14 @@ import pandas as pd
 from attrs import frozen
 
 from synthcore.data.labels import label_key
-from synthcore.data.lineage import Lineage, cells_of, parent_check
+from synthcore.data.lineage import (
+    Lineage,
+    cells_of,
+    find_parent_positions,
+    find_parent_text,
+    parent_check,
+)
+from synthcore.data.tags import NO, YES
 from synthcore.text import exact_key, split_key, words
 
 _SAMPLE = 1_000
@@ -92,6 +99,35 @@ def find_parents(
         "rows are unlike. Were the real rows sorted or filtered since? Put them back, or give each "
         "row's source in a column 'parent_text'."
     ]
+
+
+def stated_sources(
+    frame: pd.DataFrame, texts: Sequence[str], real: Mapping[int, str] | None = None
+) -> dict[int, str]:
+    """By position, the other text that each row of an unmarked table names as its parent.
+
+    Positions count only where word overlap bears them out. They are those of the `real` texts, or
+    else of the table's own rows that have no parent.
+    """
+    named = zip(cells_of(frame, find_parent_text(frame)), texts, strict=True)
+    sources = {
+        i: source
+        for i, (source, text) in enumerate(named)
+        if source
+        and label_key(source) not in YES | NO
+        and split_key(source) not in ("", split_key(text))
+    }
+    if sources or (column := find_parent_positions(frame)) is None:
+        return sources
+    positions = ParentClaims.read(frame, Lineage(None, column, None)).positions
+    children = {i: position for i, position in enumerate(positions) if position is not None}
+    if real is None:
+        real = {i: text for i, text in enumerate(texts) if i not in children}
+    for shift in (0, 1) if children and real else ():
+        stated = {i: position - shift for i, position in children.items()}
+        if _weigh([texts[i] for i in stated], list(stated.values()), real).convincing:
+            return {i: real[position] for i, position in stated.items() if position in real}
+    return {}
 
 
 def _index(

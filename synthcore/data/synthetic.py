@@ -10,10 +10,10 @@ from attrs import evolve, frozen
 from synthcore.contracts import DataError, Draft
 from synthcore.data.columns import (
     find_labels,
+    find_tag_columns,
     find_texts_loosely,
     named_column,
     other_prose,
-    require_tag_columns,
     shared_columns,
     shared_name,
 )
@@ -123,8 +123,8 @@ def read_synthetic_table(
         raise DataError(f"{real.table.name} has no real rows to compare with.")
     table = read_table(source, real.resolved(Data()))
     frame, notes = table.frame, list(table.notes)
-    require_tag_columns(table, real.label_columns, real.classes * real.tagged)
-    label_columns = shared_columns(table, real.label_columns)
+    by_tag = find_tag_columns(table, real.label_columns, real.classes * real.tagged)
+    label_columns = shared_columns(table, real.label_columns) or by_tag
     lineage = _lineage(table, real, label_columns, text, parent)
     taken = [*label_columns, *lineage.columns(frame)]
     usual = list(map(str, real.text_columns))

@@ -34,7 +34,7 @@ _AMPLE_HELD_OUT = 500
 _LARGE_DATA = 50_000
 _LIGHT_WORK, _HEAVY_WORK, _INNER_WORK = 6_000, 250_000, 1_000_000
 """In rows times classes, to which the time of a fit is proportional."""
-_FEWEST_FAIR_ROWS = 10
+_FEWEST_FAIR_ROWS, _FEWEST_LATER_ROWS = 10, 20
 _SEEDS = 3
 _VALIDATION_SHARE = 0.1
 
@@ -65,7 +65,7 @@ class Split:
     fair: Bools
     """False for the rows that a model picked. They train, and are never scored or tuned on."""
     stale: Bools
-    """True for a row that its group took into a later fold. A fit has seen its future."""
+    """True for an old row that its group took into the outer fold. Fits have seen its future."""
     inner: dict[int, tuple[int, ...]]
     objective: Objective
     """It ignores the classes that have too few rows to hold any out."""
@@ -177,7 +177,7 @@ def make_split(
     stale = np.zeros(len(fair), dtype=bool)
     if data.times:
         folds = _folds_by_time(data.times, groups, fair, shares)
-        stale = _stale(np.array(data.times), folds)
+        stale = stale if test else _stale(data, folds, fair)
     else:
         strata = [
             f"{own} {ok}" if not ok else own
@@ -188,8 +188,7 @@ def make_split(
         kept = {groups[i] for i in np.flatnonzero(own_truth[:, tiny].any(axis=1))}
         folds[[group in kept for group in groups]] = TRAINING_ONLY
     folds += bool(test)
-    scored = np.unique(folds[fair & ~stale]).tolist()
-    present = [0] * bool(test) + [fold for fold in scored if fold < TRAINING_ONLY]
+    present = [0] * bool(test) + [f for f in np.unique(folds[fair]).tolist() if f < TRAINING_ONLY]
     _require_folds(data, len(present))
 
     wanted = _FEW_HELD_OUT if slow else _AMPLE_HELD_OUT
@@ -259,10 +258,16 @@ def _folds_by_time(
     return folds
 
 
-def _stale(times: Floats, folds: Ints) -> Bools:
-    """The rows that are no later than every row of the earlier folds."""
-    known_until = [times[folds > fold].max(initial=-np.inf) for fold in range(folds.max() + 1)]
-    stale: Bools = times <= np.array(known_until)[folds]
+def _stale(data: Dataset, folds: Ints, fair: Bools) -> Bools:
+    """The latest fold's rows that a training row is as late as. Raises if few others are left."""
+    times, held_out = np.array(data.times), folds == 0
+    stale: Bools = held_out & (times <= times[~held_out].max(initial=-np.inf))
+    if (later := int((held_out & fair & ~stale).sum())) < min(stale.sum(), _FEWEST_LATER_ROWS):
+        raise DataError(
+            f"The groups or repeated texts of {data.table.name} span most of its period, so only "
+            f"{later} row(s) are both new and later than the training rows. Leave out --time"
+            f"{', or --group if the same groups will come again' * any(data.groups)}."
+        )
     return stale
 
 

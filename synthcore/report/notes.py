@@ -33,8 +33,7 @@ def run_notes(
 ) -> list[str]:
     """Every note on the comparison, once."""
     notes = [*_arm_notes(comparison, experiment), *_row_notes(protocol, estimate)]
-    split = experiment.split
-    if stale := int(split.stale[split.folds == next(iter(split.inner))].sum()):
+    if stale := int(experiment.split.stale.sum()):
         notes.append(
             f"{stale:,} earlier row(s) share a group or a text with the scored ones, so they were "
             "held out too, and not scored."

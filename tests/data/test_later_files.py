@@ -106,6 +106,17 @@ def test_a_rewrite_does_not_outlive_its_parents_label():
     joined = load_labelled([first, table("bb")], Data())
     assert [row.text for row in joined.supplied] == ["x"]
     assert sum(joined.skipped.values()) == 1
+    other_class = first.assign(label=[*"abba"])
+    assert len(load_labelled([other_class, table("ab")], Data()).supplied) == 2
+
+
+def test_columns_of_tags_go_with_joined_ones():
+    first, later = (
+        table(["a|b", "a", "b"]),
+        pd.DataFrame({"text": [*"pq"], "a": [1, 0], "b": [1, 1]}),
+    )
+    assert load_labelled([first, later], TAGS).rows.labels[3:] == ("a|b", "b")
+    assert load_second(later, load_labelled(first, TAGS), TAGS).rows.labels == ("a|b", "b")
 
 
 @pytest.mark.parametrize("from_sheet", [False, True])

@@ -107,6 +107,11 @@ def test_a_reply_names_exactly_one_choice(reply, choice):
         ("non-spam", ["spam", "ham"], None),
         ("No, it is ham. It does not sell anything", ["spam", "ham"], "ham"),
         ("no", ["yes", "no"], "no"),
+        ("It doesn't give an opinion\n\nham", ["spam", "ham"], "ham"),
+        ("Not an advert (ham)", ["spam", "ham"], "ham"),
+        ("It is not selling so it is ham", ["spam", "ham"], "ham"),
+        ("Spam? No.", ["spam", "ham"], None),
+        ("off_topic", ["topic", "chat"], None),
     ],
 )
 def test_a_denial_is_not_read_as_the_class_that_it_denies(reply, choices, choice):

@@ -118,6 +118,10 @@ def test_tags_are_scored_in_any_spelling(make_rows, tmp_path):
     assert "Micro-F1" in page and "Confusion" not in page
     one = synthcore.evaluate(model, columns, tags="bill")
     assert one["macro_f1"] == found["per_class"]["bill"]["f1"]
+    assert synthcore.evaluate(model, columns.drop(columns="login"))["macro_f1"] == one["macro_f1"]
+    never = columns.rename(columns={"bill": "invoice"}).assign(invoice=0)
+    renamed = synthcore.evaluate(model, never, label_map={"invoice": "bill"})
+    assert renamed["per_class"]["bill"]["predicted"] > 0
     assert one["expected"] is None and not one["drift"]["shifted_classes"]
 
 

@@ -136,13 +136,18 @@ def test_model_labelled_rows_reach_a_blend(make_rows):
 
 
 def test_no_scored_row_is_older_than_one_that_its_model_learnt_from(make_rows):
-    rows, rng = make_rows({"a": 140, "b": 60}), np.random.default_rng(0)
-    rows["sent"], rows["user"] = rng.permutation(200), rng.integers(80, size=200)
+    rows, rng = make_rows({"a": 280, "b": 120}), np.random.default_rng(0)
+    rows["sent"], rows["user"] = rng.permutation(400), rng.integers(300, size=400)
     sent, classifier = rows.set_index("text").sent, Recording()
-    results = synthcore.run(rows, time="sent", group="user", classifier=classifier, **PLAIN).results
+    results = synthcore.run(
+        rows, time="sent", group="user", classifier=classifier, evaluation={"curve": False}, **PLAIN
+    ).results
     held_out = [(sent[[*seen]], sent[later]) for seen, later, _ in classifier.fits if later]
-    assert held_out
-    assert all(seen.max() < later.min() for seen, later in held_out)
+    seen, scored = max(held_out, key=lambda pair: len(pair[0]))
+    assert seen.max() < scored.min() and len(scored) == results["evaluation"]["scored_rows"]
+    assert min(len(later) for _, later in held_out if later is not scored) > 30
+    with pytest.raises(DataError, match="span most of its period"):
+        synthcore.run(rows.assign(user=rows.user % 15), time="sent", group="user", **PLAIN)
     assert any("held out too, and not scored" in note for note in results["notes"])
 
 

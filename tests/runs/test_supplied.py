@@ -217,11 +217,29 @@ def test_rewrites_are_not_taken_for_real_rows(noise, dropped):
             synthcore.run(**given, **QUICK)
 
 
+def test_unmarked_rows_stay_with_the_parents_at_their_positions(noise):
+    rows, made = noise[0], noise[1].drop(columns="parent_text")
+    run = synthcore.run(pd.concat([rows, made]), generators=[], **QUICK)
+    assert run.results["estimate"]["macro_f1"] < 0.6
+    with pytest.raises(DataError, match="its own --synthetic"):
+        synthcore.inspect([rows.assign(parent=None), made.rename(columns={"parent": "parent_id"})])
+
+
+def test_real_rows_are_not_refused_for_a_columns_name(noise, make_rows):
+    rows, new = noise[0], make_rows({"a": 30, "b": 30}, 0.0, 3, 3_000)
+    stars = np.arange(len(new)) % 5 + 1
+    laters = new.assign(original=stars), new.assign(parent=stars), new.assign(parent_text=None)
+    for later in (*laters, rows.assign(original_text=rows.text)):
+        assert synthcore.inspect([rows.replace(rows.text[0], "@ann 👍"), later])["classes"]
+
+
 def test_unmarked_rows_stay_with_the_parents_that_they_name(noise):
     rows, made = noise[0], noise[1].drop(columns="parent")
     run = synthcore.run(pd.concat([rows, made]), generators=[], **QUICK)
     assert run.results["estimate"]["macro_f1"] < 0.6
-    tested = synthcore.run(rows.assign(parent_text=""), test=made[:50], generators=[], **QUICK)
+    tested = synthcore.run(
+        rows, test=made[:50], generators=[], settings={"data.origin": ""}, **QUICK
+    )
     assert tested.results["data"]["skipped"] == {"parent or child of a test row": 50}
     assert synthcore.evaluate(tested.model, made)["rows"] == 50
 

@@ -19,6 +19,8 @@ _THING = (
 _ASSENT = r"(?:sure(?: thing)?|certainly|of course|absolutely|okay|ok|alright|no problem)"
 _HERE = r"(?:here(?:['’]s| is| are| you go| it is)|below is|the following is)"
 
+_CLAUSE_BREAK = lazy_pattern(r"[.,;:!?(–—]| - |\b(?:so|but|therefore|hence|thus)\b", _FLAGS)
+_BARE_NO = lazy_pattern(r"\W*(?:no|false)\W*", _FLAGS)
 _TAGGED = lazy_pattern(r"<text>(.*?)(?:</text>|\Z)", _FLAGS)
 _OTHER_TAG = lazy_pattern(r"\A(?:<\|?[a-z_]+\|?>)+|(?:</[a-z_]+>|<\|[a-z_]+\|>)+\Z", re.IGNORECASE)
 _FENCED = lazy_pattern(r"```(?:\w*\n)?(.*?)```", _FLAGS)
@@ -193,20 +195,17 @@ def fault(text: str, source: str = "") -> str | None:
 
 def match_choice(reply: str, choices: Sequence[str]) -> str | None:
     """The one choice that a reply names, or None if it names none or several, or denies one."""
-    said, named = _spaced(unwrap(reply)), []
+    said, named = exact_key(unwrap(reply).replace("\n", ". ")), []
     # The longest go first, so that "not spam" is not also read as "spam".
     for choice in sorted(choices, key=len, reverse=True):
-        said, found = re.subn(rf"(?<!\w){re.escape(_spaced(choice))}(?!\w)", "\n", said)
+        parts = re.split(r"(?<=[^\W_])[ _-](?=[^\W_])", exact_key(choice))
+        spelt = "[ _-]".join(map(re.escape, parts))
+        said, found = re.subn(rf"(?<!\w)(?<!non-){spelt}(?!\w)", "\n", said)
         if found:
             named.append(choice)
-    clause = re.split(r"[.,;:!?]", said.partition("\n")[0])[-1]
-    denied = count_negations(clause) or clause.split()[-1:] == ["non"]
+    before, _, after = said.partition("\n")
+    denied = count_negations(_CLAUSE_BREAK.split(before)[-1]) or _BARE_NO.fullmatch(after)
     return named[0] if len(named) == 1 and not denied else None
-
-
-def _spaced(text: str) -> str:
-    """Models write "not_spam" as "not spam" or "not-spam"."""
-    return exact_key(re.sub(r"_|(?<=\w)-(?=\w)", " ", text)) or text
 
 
 def choice_tokens(choices: Sequence[str]) -> int:
