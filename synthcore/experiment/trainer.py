@@ -45,6 +45,7 @@ _SCORED_DRAFTS = 5_000
 """With large data. Each is compared with every other text, which for all would be quadratic."""
 _FEWEST_TO_STANDARDISE = 299.5
 """Rows. Fewer would leave too few for validation to show the spread of the logits."""
+_ENOUGH_FOR_SPREAD = 500
 
 
 @frozen(eq=False, kw_only=True)
@@ -334,10 +335,18 @@ class Trainer:
         # Every fit of a run must be standardised, or none, so the whole data set's size decides.
         if len(self._training.rows) / self._training.share < _FEWEST_TO_STANDARDISE:
             return 1.0, [0.0] * len(names)
-        logits = self.target.logits(pipeline.probabilities(validation.inputs, self._session))
-        found = standardise(logits, self.target, self.target.truth(self._rows.labels).mean(axis=0))
-        bias = dict(zip(self.target.names, found.bias.tolist(), strict=True))
-        return found.scale, [bias.get(name, 0.0) for name in names]
+        inputs = [validation.inputs]
+        # Among few validation rows, the spread turns on whether one rare row happens to be found.
+        if (wanted := _ENOUGH_FOR_SPREAD - len(validation)) > 0:
+            by_class = np.argsort(self._rows.labels, kind="stable")
+            taken = np.unique(np.linspace(0, len(by_class) - 1, wanted).round().astype(int))
+            texts = self.prepare([self._rows.texts[i] for i in by_class[taken]], pipeline.learner)
+            inputs.append(pipeline.inputs(texts, self._session))
+        found = [pipeline.probabilities(own, self._session) for own in inputs]
+        logits = self.target.logits(np.vstack(found))
+        fitted = standardise(logits, self.target, self.target.truth(self._rows.labels).mean(axis=0))
+        bias = dict(zip(self.target.names, fitted.bias.tolist(), strict=True))
+        return fitted.scale, [bias.get(name, 0.0) for name in names]
 
     def _sample(self, inputs: Any, labels: list[str], real: int) -> Sample | None:
         """Rows of the classes that gained most. The first `real` rows are real."""

@@ -73,8 +73,8 @@ def fit_calibration(
 def standardise(logits: Floats, target: Target, shares: Floats) -> Calibration:
     """The map that gives these logits a spread of 1, and no leaning to large or small classes.
 
-    A network's logits shift and stretch from one fit to the next. Once standardised on its own
-    validation rows, each fit can use the calibration and the rule that other fits gave.
+    A network's logits shift and stretch from one fit to the next. Once standardised on some of
+    its own rows, each fit can use the calibration and the rule that other fits gave.
     """
     centred = logits - logits.mean(axis=0)
     if not target.tagged:

@@ -1,6 +1,7 @@
 """Calibrated probabilities, and the decision rules that are tuned on them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from attrs import frozen
 from scipy.special import softmax
@@ -167,6 +168,30 @@ def test_offsets_carry_over_between_fits_whose_logits_shift_and_stretch(make_row
     steady, unsteady = (synthcore.run(train, classifier=c, **choices) for c in ("linear", Unsteady))
     assert unsteady.arms.macro_f1.item() > steady.arms.macro_f1.item() - 0.04
     assert unsteady.model.predict(test).p_b.mean() == pytest.approx(0.2, abs=0.06)
+
+
+def test_a_networks_threshold_does_not_hang_on_its_few_rare_validation_rows(make_rows):
+    @frozen
+    class Same:
+        """Every fit is sure of the same third of the rare rows, and of nothing else."""
+
+        takes, needs_validation, load = "text", True, None
+
+        def fit(self, train, validation, context):
+            return self
+
+        def predict_proba(self, texts, context):
+            logits = [4 if text in found else -5 + len(set(text)) / 20 for text in texts]
+            return softmax(np.outer(logits, [0, 1]), axis=1)
+
+    train, test = (make_rows({"a": 570, "b": 30}, seed=seed) for seed in (0, 1))
+    found = set(pd.concat([own[own.label == "b"][::3] for own in (train, test)]).text)
+    choices = PLAIN | {"remedies": ["weights"], "test": test, "evaluation": {"inner_folds": 1}}
+    for seed in range(12):
+        model = synthcore.run(train, classifier=Same, seed=seed, **choices).model
+        predicted = model.predict(test)
+        assert (predicted.prediction == "b").tolist() == test.text.isin(found).tolist()
+        assert predicted.p_b.mean() == pytest.approx(0.05, abs=0.03)
 
 
 def test_inner_rows_choose_among_an_encoders_variants(make_rows):
