@@ -68,6 +68,6 @@ def _why_none(subject: str, comparison: Comparison, experiment: Experiment) -> s
         return "the model that labelled them saw these rows, so only a --test file can judge them"
     funnels = [own for arm in arms for own in comparison.fits[arm.name].log.funnel.values()]
     rejected = sum((Counter(own["rejected"]) for own in funnels), Counter[str]())
-    if rejected and not any(own["kept"] for own in funnels):
+    if rejected.keys() - {"exact-duplicate"} and not any(own["kept"] for own in funnels):
         return f"every row was rejected, most often as {rejected.most_common(1)[0][0]}"
     return "no rows were added, or only copies of real ones"
