@@ -27,7 +27,14 @@ from synthcore.data.io.tables import Table
 from synthcore.data.io.writing import table_writer
 from synthcore.data.labels import label_key
 from synthcore.data.limits import MAX_CLASSES
-from synthcore.data.lineage import CONFIRMED, REAL, find_lineage, find_suggestions
+from synthcore.data.lineage import (
+    CONFIRMED,
+    REAL,
+    RECHECKED,
+    cells_of,
+    find_lineage,
+    find_suggestions,
+)
 from synthcore.data.loading import read_texts
 from synthcore.data.sheet import Sheet
 from synthcore.data.synthetic import read_synthetic_table
@@ -315,8 +322,9 @@ def _names(label: str, tagged: bool) -> tuple[str, ...]:
 def _rechecked(dataset: Dataset | None) -> frozenset[str]:
     if dataset is None:
         return frozenset()
+    marks = cells_of(dataset.table.frame, RECHECKED)
     rows = zip(dataset.ids, dataset.rows.texts, strict=True)
-    return frozenset(text for own, text in rows if own in dataset.rechecked)
+    return frozenset(text for own, text in rows if marks[own])
 
 
 def _components(recipe: Recipe) -> tuple[Any, Any, Any]:

@@ -11,10 +11,9 @@ from synthcore.contracts import DataError
 from synthcore.data.cells import cell_text
 from synthcore.data.columns import (
     find_labels,
-    find_tag_columns,
+    find_labels_like,
     find_texts_loosely,
     named_column,
-    shared_columns,
     shared_name,
 )
 from synthcore.data.dataset import OUTDATED, Dataset
@@ -101,8 +100,7 @@ class Answers:
 
 def read_answers(table: Table, like: Dataset, options: Data) -> Answers:
     """Read a table whose columns may be named otherwise than those of the data set."""
-    by_tag = find_tag_columns(table, like.label_columns, like.classes * like.tagged)
-    shared = shared_columns(table, like.label_columns) or by_tag
+    shared = find_labels_like(table, like.label_columns, like.classes * like.tagged)
     text_columns = find_texts_loosely(table, list(map(str, like.text_columns)), shared)
     columns = shared or find_labels(table, text_columns, strict=True)
     targets = read_targets(table, columns, options, like.tagged, like.classes)

@@ -89,14 +89,16 @@ def named_tag_columns(table: Table, tags: Sequence[str]) -> tuple[Hashable, ...]
     return () if listed else own
 
 
-def find_tag_columns(
+def find_labels_like(
     table: Table, usual: Sequence[Hashable], tags: Sequence[str]
 ) -> tuple[Hashable, ...]:
-    """A further file's 0/1 columns for these tags, unless it has the `usual` label columns.
+    """A further file's `usual` label columns, or else its 0/1 columns for these tags, if any.
 
     Raises if it seems to leave some tags out, since they would pass for absent.
     """
-    own = () if shared_columns(table, usual) else named_tag_columns(table, tags)
+    if shared := shared_columns(table, usual):
+        return shared
+    own = named_tag_columns(table, tags)
     lacking = [tag for tag in tags if not shared_name(table, tag)]
     if own and lacking and (len(usual) > 1 or len(own) == 1):
         raise DataError(

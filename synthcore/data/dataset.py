@@ -11,7 +11,7 @@ from synthcore.contracts import Rows
 from synthcore.data.copies import group_copies, link_rows
 from synthcore.data.io.tables import Table
 from synthcore.data.labels import Label, likely_typos
-from synthcore.data.lineage import RECHECKED, Lineage, cells_of, is_model_labelled
+from synthcore.data.lineage import Lineage, is_model_labelled
 from synthcore.data.tags import TagFormat, split_tags
 from synthcore.recipe.settings import Data
 from synthcore.text import split_key
@@ -99,11 +99,6 @@ class Dataset:
     def source_keys(self) -> list[str]:
         """For each real row, the `split_key` of the text that it names as its parent, or ""."""
         return [split_key(self.sources[i]) if i in self.sources else "" for i in self.ids]
-
-    @cached_property
-    def rechecked(self) -> frozenset[int]:
-        """The ids of the rows that a person has labelled twice."""
-        return frozenset(i for i, mark in enumerate(cells_of(self.table.frame, RECHECKED)) if mark)
 
     def is_outdated(self, row: SyntheticRow) -> bool:
         """Whether the row may have been written for a label that its parent no longer has."""

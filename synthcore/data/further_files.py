@@ -7,7 +7,7 @@ from attrs import evolve
 from synthcore.contracts import DataError
 from synthcore.data.columns import (
     find_labels,
-    find_tag_columns,
+    find_labels_like,
     find_texts_like,
     find_texts_loosely,
     named_column,
@@ -16,9 +16,7 @@ from synthcore.data.columns import (
 from synthcore.data.dataset import Dataset
 from synthcore.data.io.reading import Source, read_table
 from synthcore.data.io.tables import Table
-from synthcore.data.lineage import (
-    find_lineage,
-)
+from synthcore.data.lineage import find_lineage
 from synthcore.data.loading import label_table, read_texts
 from synthcore.data.parents import stated_sources
 from synthcore.recipe.settings import Data
@@ -59,7 +57,7 @@ def load_second(source: Source, first: Dataset, options: Data) -> Dataset:
     Classes that both have are spelt as in the first. Its times are not read.
     """
     table = read_table(source, first.resolved(other_columns(options)))
-    by_tag = find_tag_columns(table, first.label_columns, first.classes * first.tagged)
+    by_name = find_labels_like(table, first.label_columns, first.classes * first.tagged)
     alike = list(table.frame.columns) == list(first.table.frame.columns)
 
     def own(columns: Sequence[Hashable], chosen: object) -> tuple[str, ...]:
@@ -80,7 +78,7 @@ def load_second(source: Source, first: Dataset, options: Data) -> Dataset:
             usual = list(map(str, first.text_columns))
             texts = tuple(map(str, find_texts_like(table, usual, taken=taken)))
             taken += [named_column(table, name) for name in texts]
-        labels = labels or tuple(map(str, by_tag or find_labels(table, taken, strict=True)))
+        labels = labels or tuple(map(str, by_name or find_labels(table, taken, strict=True)))
     except DataError as error:
         cause, wanted = (
             str(error).rpartition(". ")[0],

@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from synthcore.contracts import DataError, Draft
 from synthcore.data.columns import (
     find_labels,
-    find_tag_columns,
+    find_labels_like,
     find_texts_loosely,
     named_column,
     other_prose,
@@ -123,8 +123,7 @@ def read_synthetic_table(
         raise DataError(f"{real.table.name} has no real rows to compare with.")
     table = read_table(source, real.resolved(Data()))
     frame, notes = table.frame, list(table.notes)
-    by_tag = find_tag_columns(table, real.label_columns, real.classes * real.tagged)
-    label_columns = shared_columns(table, real.label_columns) or by_tag
+    label_columns = find_labels_like(table, real.label_columns, real.classes * real.tagged)
     lineage = _lineage(table, real, label_columns, text, parent)
     taken = [*label_columns, *lineage.columns(frame)]
     usual = list(map(str, real.text_columns))
