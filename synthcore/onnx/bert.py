@@ -1,8 +1,8 @@
-"""The graph of BERT, RoBERTa, XLM-RoBERTa and DistilBERT."""
+"""The graph of BERT, RoBERTa, XLM-RoBERTa, DistilBERT and MPNet."""
 
 from typing import Any
 
-from synthcore.onnx.graph import Graph, Weights
+from synthcore.onnx.graph import Graph, Quantized, Weights
 from synthcore.onnx.reading import Readout
 
 _BERT = {
@@ -27,9 +27,18 @@ _DISTILBERT = {
     "narrow": "ffn.lin2",
     "narrow_norm": "output_layer_norm",
 }
+_MPNET = _BERT | {
+    "query": "attention.attn.q",
+    "key": "attention.attn.k",
+    "value": "attention.attn.v",
+    "mix": "attention.attn.o",
+    "mix_norm": "attention.LayerNorm",
+}
+_PARTS = {"distilbert": _DISTILBERT, "mpnet": _MPNET}
 _HEADS = {
     "bert": ("pooler.dense", "Tanh", "classifier"),
     "distilbert": ("pre_classifier", "Relu", "classifier"),
+    "mpnet": ("classifier.dense", "Tanh", "classifier.out_proj"),
     "roberta": ("classifier.dense", "Tanh", "classifier.out_proj"),
     "xlm-roberta": ("classifier.dense", "Tanh", "classifier.out_proj"),
 }
@@ -49,12 +58,15 @@ def build(config: dict[str, Any], weights: Weights, readout: Readout, first_posi
 class _Bert:
     def __init__(self, config: dict[str, Any], weights: Weights) -> None:
         self.graph, self._config, self._weights = Graph(), config, weights
-        self._kind = config["model_type"]
+        self._kind, self._bias = config["model_type"], None
+        if self._kind == "mpnet":
+            table = weights("encoder.relative_attention_bias.weight")
+            self._bias = self.graph.distance_bias(table, config["max_position_embeddings"])
 
     def embeddings(self, first_position: int) -> str:
         graph, weights = self.graph, self._weights
         places = weights("embeddings.position_embeddings.weight")[first_position:]
-        if self._kind != "distilbert":
+        if self._kind not in ("distilbert", "mpnet"):
             places = places + weights("embeddings.token_type_embeddings.weight")[0]
         words = graph.embed(weights("embeddings.word_embeddings.weight"))
         return self._norm(
@@ -62,18 +74,19 @@ class _Bert:
         )
 
     def layer(self, states: str, number: int) -> str:
-        graph, parts = self.graph, _DISTILBERT if self._kind == "distilbert" else _BERT
+        graph, parts = self.graph, _PARTS.get(self._kind, _BERT)
         names = {part: f"{parts['layer']}.{number}.{name}" for part, name in parts.items()}
         heads = self._config.get("num_attention_heads") or self._config["n_heads"]
         width = self._config.get("hidden_size") or self._config["dim"]
 
-        def linear(inputs: tuple[str, str], part: str, factor: float = 1) -> str:
+        def linear(inputs: Quantized, part: str, factor: float = 1) -> str:
             weight, bias = (self._weights(f"{names[part]}.{end}") for end in ("weight", "bias"))
-            return graph.linear(inputs, weight * factor, bias * factor)
+            return graph.linear(inputs, weight if factor == 1 else weight * factor, bias * factor)
 
         inputs = graph.quantize(states)
         query = linear(inputs, "query", (heads / width) ** 0.5)
-        mixed = graph.attend(query, linear(inputs, "key"), linear(inputs, "value"), heads)
+        key, value = linear(inputs, "key"), linear(inputs, "value")
+        mixed = graph.attend(query, key, value, heads, self._bias)
         states = self._norm(linear(graph.quantize(mixed), "mix"), states, names["mix_norm"])
         wide = graph.op("Gelu", linear(graph.quantize(states), "widen"))
         return self._norm(linear(graph.quantize(wide), "narrow"), states, names["narrow_norm"])

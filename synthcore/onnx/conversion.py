@@ -9,10 +9,10 @@ from synthcore.onnx.reading import Readout
 VERSION = 1
 """The version of the graphs. Increase it when their results change, as it keys the cache."""
 REQUIREMENT = (
-    "a BERT, RoBERTa, XLM-RoBERTa or DistilBERT model (for `question`, Flan-T5) that has "
+    "a BERT, RoBERTa, XLM-RoBERTa, DistilBERT or MPNet model (for `question`, Flan-T5) that has "
     "model.safetensors and tokenizer.json, and under two billion weights"
 )
-BERT_FAMILY = ("bert", "roberta", "xlm-roberta", "distilbert")
+BERT_FAMILY = ("bert", "roberta", "xlm-roberta", "distilbert", "mpnet")
 
 _MOST_WEIGHTS = 2 * 10**9
 """An ONNX file holds a byte for each weight, and protobuf cannot write a file of 2 GiB."""
@@ -57,7 +57,9 @@ def window(config: dict[str, Any]) -> int:
 
 
 def first_position(config: dict[str, Any]) -> int:
-    """Return the first position id. RoBERTa models start just after the padding token's id."""
+    """Return the first position id. RoBERTa and MPNet start after the padding token's id."""
+    if config["model_type"] == "mpnet":
+        return 2
     return config.get("pad_token_id", 1) + 1 if config["model_type"].endswith("roberta") else 0
 
 
@@ -83,6 +85,6 @@ def convert(config: dict[str, Any], weights: Path, readout: Readout) -> bytes:
 
 def _plain_name(name: str) -> str:
     """A weight's name without the task model's prefix, and in today's spelling."""
-    for prefix in ("bert.", "roberta.", "distilbert."):
+    for prefix in ("bert.", "roberta.", "distilbert.", "mpnet."):
         name = name.removeprefix(prefix)
     return name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")

@@ -1,7 +1,7 @@
 """Building an ONNX graph whose matrix products run in int8. It uses standard operators only."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import onnx
@@ -22,6 +22,16 @@ ONNX Runtime has a switch against that, but it halves the speed on other process
 """
 _ZERO = np.uint8(128)
 _TINY = np.float32(1e-20)
+
+
+class Quantized(NamedTuple):
+    """States in 8 bits, with a row for each token of each text."""
+
+    values: str
+    scales: str
+    """The scale of each row."""
+    shape: str
+    """The shape that turns such rows back into states."""
 
 
 class Graph:
@@ -57,29 +67,53 @@ class Graph:
         found = self.op("Cast", self.op("Gather", rows, INPUT), to=TensorProto.FLOAT)
         return self.op("Mul", found, self.op("Gather", scales, INPUT))
 
-    def quantize(self, states: str) -> tuple[str, str]:
-        """Quantise states to 8 bits for `linear`, and return (values, scales).
+    def distance_bias(self, table: Floats, window: int, farthest: int = 128) -> str:
+        """Each head's attention bias for each pair of tokens, as in T5 and MPNet.
+
+        `table` has a row for each bucket of distances. Near ones have a bucket each, and those up
+        to `farthest` share buckets on a log scale.
+        """
+        distances, side = np.arange(1 - window, window), len(table) // 2
+        exact, size = side // 2, np.abs(distances)
+        spread = np.log(np.maximum(size, exact) / exact) / np.log(farthest / exact) * (side - exact)
+        shared = np.minimum(exact + (spread + 1e-6).astype(int), side - 1)
+        biases = table[np.where(size < exact, size, shared) + side * (distances > 0)].T
+        places = self.positions()
+        between = self.op("Sub", places, self.op("Unsqueeze", places, [1]))
+        return self.op("Gather", biases, self.op("Add", between, window - 1), axis=1)
+
+    def quantize(self, states: str) -> Quantized:
+        """Quantise states to 8 bits for `linear`.
 
         Each token has its own scale. One scale for the batch, as in ONNX Runtime's
         `quantize_dynamic`, would make a text's result depend on the texts beside it.
         """
-        peaks = self.op("ReduceMax", self.op("Abs", states), [-1])
+        rows = self.op("Flatten", states, axis=2)
+        peaks = self.op("ReduceMax", self.op("Abs", rows), [1], keepdims=0)
         scales = self.op("Add", self.op("Mul", peaks, 1 / _PEAK), _TINY)
-        return self.op("QuantizeLinear", self.op("Div", states, scales), 1.0, _ZERO), scales
+        zeros = self.op("Expand", _ZERO, self.op("Shape", scales))
+        return Quantized(
+            self.op("QuantizeLinear", rows, scales, zeros, axis=0),
+            self.op("Unsqueeze", scales, [1]),
+            self.op("Concat", self.op("Shape", states, end=2), [-1], axis=0),
+        )
 
-    def linear(self, states: tuple[str, str], weight: Floats, bias: "Floats | None" = None) -> str:
+    def linear(self, states: Quantized, weight: Floats, bias: "Floats | None" = None) -> str:
         """`states @ weight.T + bias`, with a scale for each row of `weight`."""
         rows, scales = _quantize(weight, _WEIGHT_PEAK)
-        sums = self.op("MatMulInteger", states[0], rows.T, _ZERO)
+        sums = self.op("MatMulInteger", states.values, rows.T, _ZERO)
         product = self.op("Mul", self.op("Cast", sums, to=TensorProto.FLOAT), scales[:, 0])
-        product = self.op("Mul", product, states[1])
-        return product if bias is None else self.op("Add", product, bias)
+        product = self.op("Mul", product, states.scales)
+        # Adding the bias before the reshape keeps it out of ONNX Runtime's slower fused GELU.
+        product = product if bias is None else self.op("Add", product, bias)
+        return self.op("Reshape", product, states.shape)
 
     def fine_linear(self, states: str, weight: Floats) -> str:
         """`linear` for texts of one token, in about 16 bits: a second row holds the remainder."""
-        rounded, scales = self.quantize(states)
-        restored = self.op("Mul", self.op("DequantizeLinear", rounded, 1.0, _ZERO), scales)
-        both = self.op("Concat", states, self.op("Sub", states, restored), axis=1)
+        values, scales, shape = self.quantize(states)
+        restored = self.op("Mul", self.op("DequantizeLinear", values, 1.0, _ZERO), scales)
+        remainder = self.op("Sub", states, self.op("Reshape", restored, shape))
+        both = self.op("Concat", states, remainder, axis=1)
         return self.op("ReduceSum", self.linear(self.quantize(both), weight), [1])
 
     def attend(self, query: str, key: str, value: str, heads: int, bias: str | None = None) -> str:

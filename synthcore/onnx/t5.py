@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from synthcore.contracts import Floats
 from synthcore.onnx.graph import Graph, Weights
 from synthcore.onnx.reading import Readout
@@ -25,10 +23,10 @@ class _T5:
 
     def encode(self, window: int) -> str:
         graph = self.graph
-        states, places = graph.embed(self._weights("shared.weight")), graph.positions()
-        distances = graph.op("Sub", places, graph.op("Unsqueeze", places, [1]))
-        table = self._biases(np.arange(1 - window, window))
-        bias = graph.op("Gather", table, graph.op("Add", distances, window - 1), axis=1)
+        table = self._weight("encoder.block.0.layer.0.SelfAttention", "relative_attention_bias")
+        farthest = self._config.get("relative_attention_max_distance", 128)
+        bias = graph.distance_bias(table, window, farthest)
+        states = graph.embed(self._weights("shared.weight"))
         for number in range(self._config["num_layers"]):
             layer = f"encoder.block.{number}.layer"
             attention, inputs = (
@@ -65,16 +63,6 @@ class _T5:
         squares = graph.op("ReduceMean", graph.op("Mul", states, states), [-1])
         floored = graph.op("Add", squares, self._config.get("layer_norm_epsilon", 1e-6))
         return graph.op("Div", states, graph.op("Sqrt", floored))
-
-    def _biases(self, distances: Any) -> Floats:
-        """Each head's bias for each distance from a query to a key. Far ones share buckets."""
-        table = self._weight("encoder.block.0.layer.0.SelfAttention", "relative_attention_bias")
-        side, far = len(table) // 2, self._config.get("relative_attention_max_distance", 128)
-        exact, size = side // 2, np.abs(distances)
-        spread = np.log(np.maximum(size, exact) / exact) / np.log(far / exact) * (side - exact)
-        shared = np.minimum(exact + (spread + 1e-6).astype(int), side - 1)
-        biases: Floats = table[np.where(size < exact, size, shared) + side * (distances > 0)].T
-        return biases
 
     def _feed_forward(self, states: str, layer: str, project: Callable[..., list[str]]) -> str:
         graph, name = self.graph, f"{layer}.DenseReluDense"

@@ -45,7 +45,7 @@ def tiny(tmp_path_factory):
         backend = Tokenizer(models.WordLevel(vocabulary, unk_token="<unk>"))
         backend.pre_tokenizer = pre_tokenizers.Whitespace()
         backend.decoder = decoders.WordPiece(cleanup=False)
-        if architecture.startswith(("Bert", "Roberta", "XLM", "Distil", "Electra")):
+        if architecture.startswith(("Bert", "Roberta", "XLM", "Distil", "MPNet", "Electra")):
             backend.post_processor = processors.BertProcessing(("<end>", 2), ("<start>", 4))
         transformers.PreTrainedTokenizerFast(
             tokenizer_object=backend,

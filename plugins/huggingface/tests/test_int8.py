@@ -32,7 +32,7 @@ def encode(encoder, texts=TEXTS):
     return encoder.fit(ROWS, Context()).encode(texts, Context())
 
 
-@pytest.mark.parametrize("family", ["Bert", "Roberta", "XLMRoberta", "DistilBert"])
+@pytest.mark.parametrize("family", ["Bert", "Roberta", "XLMRoberta", "DistilBert", "MPNet"])
 def test_int8_is_close_to_fp32_in_each_family(tiny, family):
     folder = tiny(f"{family}ForSequenceClassification", num_hidden_layers=4, **SMOOTH)
     for options in (Layers(model=folder, device="cpu"), Pretrained(model=folder, device="cpu")):
