@@ -203,4 +203,7 @@ def _add_checksum(content: bytes) -> bytes:
 
 def _verified(entry: object) -> bytes | None:
     """Return the content of a stored entry, or None if its checksum is wrong."""
-    return entry[4:] if isinstance(entry, bytes) and _add_checksum(entry[4:]) == entry else None
+    if not isinstance(entry, bytes):
+        return None
+    content = entry[4:]
+    return content if crc32(content).to_bytes(4) == entry[:4] else None

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from synthcore.contracts import Floats
@@ -41,8 +40,13 @@ class Graph:
     """
 
     def __init__(self) -> None:
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[TensorProto] = []
+        # The model is built in place, since `make_graph` and `make_model` each copy every weight.
+        opsets = [helper.make_opsetid("", _OPSET)]
+        inputs = [helper.make_tensor_value_info(INPUT, TensorProto.INT64, ["texts", "tokens"])]
+        outputs = [helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, ["texts", "features"])]
+        empty = helper.make_graph([], "synthcore", inputs, outputs)
+        self._model = helper.make_model(empty, opset_imports=opsets, ir_version=_IR_VERSION)
+        self._nodes, self._constants = self._model.graph.node, self._model.graph.initializer
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         """Add an operator and return its output. An input that is not a name becomes a constant."""
@@ -135,16 +139,8 @@ class Graph:
 
     def serialize(self, outputs: list[str]) -> bytes:
         """The ONNX file, whose output is `outputs` side by side."""
-        graph = helper.make_graph(
-            [*self._nodes, helper.make_node("Concat", outputs, [OUTPUT], axis=1)],
-            "synthcore",
-            [helper.make_tensor_value_info(INPUT, TensorProto.INT64, ["texts", "tokens"])],
-            [helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, ["texts", "features"])],
-            self._constants,
-        )
-        opsets = [helper.make_opsetid("", _OPSET)]
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
-        content: bytes = model.SerializeToString()
+        self._nodes.append(helper.make_node("Concat", outputs, [OUTPUT], axis=1))
+        content: bytes = self._model.SerializeToString()
         return content
 
 

@@ -29,6 +29,8 @@ _DISK_BYTES = 4 * 10**9
 _LARGEST_ENTRY = 999 * 10**6
 """SQLite refuses a row of a billion bytes, so a larger model is converted on each use."""
 _MEMORY_BYTES = 300 * 10**6
+_VECTORS_PER_COMMIT = 128
+"""Each commit has a fixed cost, and an interruption loses the vectors since the last one."""
 _LOCK = RLock()
 """Folds share one model. This lock makes them take turns, so each text is encoded once."""
 _recent: dict[tuple[Path, str], dict[Any, Floats]] = {}
@@ -198,8 +200,13 @@ def _from_disk(
         stored = cache.get(keys.values())
         if unseen := [one for one in inputs if keys[one] not in stored]:
             with context.progress(activity, len(unseen)) as advance:
+                pending: dict[str, bytes] = {}
                 for positions, vectors in compute(unseen):
                     found = zip(positions, vectors.astype("<f4"), strict=True)
-                    stored |= cache.put({keys[unseen[i]]: row.tobytes() for i, row in found})
+                    pending |= {keys[unseen[i]]: row.tobytes() for i, row in found}
+                    if len(pending) >= _VECTORS_PER_COMMIT:
+                        stored |= cache.put(pending)
+                        pending = {}
                     advance(len(positions))
+                stored |= cache.put(pending)
     return {one: np.frombuffer(stored[keys[one]], "<f4") for one in inputs}
