@@ -1,5 +1,6 @@
 """The `linear` classifier's options."""
 
+from math import sqrt
 from pathlib import Path
 from typing import ClassVar
 
@@ -27,7 +28,8 @@ class Linear:
         validator=[optional(gt(0.0)), optional(le(1e6))],
         metadata={
             "help": "The inverse of the L2 penalty: larger fits the rows more closely. "
-            "Unset: the number of classes or tags, from 4 to 32, and less on many rows."
+            "Unset: the number of classes or tags, from 4 to 32. It is less on many rows, and "
+            "where class weights make a few rows count for much."
         },
     )
     use_names: bool = field(
@@ -43,10 +45,23 @@ class Linear:
     ) -> FittedClassifier:
         from synthcore.builtin.logistic import fit_logistic
 
-        usual = max(min(len(train.classes), _MOST_C, _MOST_COST / len(train)), _LEAST_C)
-        return fit_logistic(train, self.c or usual)
+        return fit_logistic(train, self.c or _default_c(train))
 
     def load(self, folder: Path) -> FittedClassifier:
         from synthcore.builtin.logistic import LogisticModel
 
         return LogisticModel.load(folder)
+
+
+def _default_c(train: Examples) -> float:
+    usual = max(min(len(train.classes), _MOST_C, _MOST_COST / len(train)), _LEAST_C)
+    # A rare row with a large weight is still one observation, and its label may be wrong.
+    return usual if train.multilabel else usual * sqrt(_effective_share(train))
+
+
+def _effective_share(train: Examples) -> float:
+    """Kish's effective sample size under the classes' mean weights, as a share of the rows."""
+    import numpy as np
+
+    totals, rows = np.bincount(train.labels, train.weights), np.bincount(train.labels).clip(1)
+    return float(totals.sum() ** 2 / (totals**2 / rows).sum() / len(train))

@@ -10,6 +10,7 @@ from synthcore.builtin.smote import Smote
 from synthcore.builtin.tfidf import Tfidf
 from synthcore.contracts import Context, Examples, Rows
 from synthcore.text import exact_key
+from synthcore.vectors import balancing_weights
 
 TEXTS = ["Good good course!", "", "a", "not good, not bad", "很好 很好 😀", "x y"]
 
@@ -72,6 +73,18 @@ def test_linear_comes_within_its_tolerance_of_scikit_learns_optimum(
     best = loss(expected, np.sum(theirs.coef_**2) / (2 if classes == 2 else 1))
     assert best * 0.9999 < loss(found, np.sum(ours.weights**2)) < best * 1.005
     assert np.abs(found - expected).mean() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("rare", "balanced", "c"), [(50, True, 4), (10, False, 4), (10, True, 2.4)]
+)
+def test_class_weights_on_a_rare_class_strengthen_the_default_penalty(rare, balanced, c):
+    labels = np.repeat([0, 1], [100 - rare, rare])
+    vectors = np.random.default_rng(0).normal(size=(100, 5)) + labels[:, None]
+    weights = balancing_weights(labels) if balanced else np.ones(100)
+    train = Examples(vectors, labels, weights, ("a", "b"))
+    found, expected = (one.fit(train, None, Context()) for one in (Linear(), Linear(c=c)))
+    np.testing.assert_allclose(found.weights, expected.weights, rtol=1e-4)
 
 
 @pytest.mark.parametrize("largest", [0, 10**6])
