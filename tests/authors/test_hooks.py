@@ -166,6 +166,15 @@ def test_a_trial_gets_the_dense_encoder_or_the_model_that_it_needs_or_is_left_ou
     assert names("encoder", [arm.encoder]) == ["lsa"]
 
 
+def test_a_trial_that_needs_a_language_model_gets_the_local_one_that_is_proposed(site):
+    offers = '[Proposal("generator", "asking"), Proposal("language-model", "near")]'
+    models = '{"near": type("Near", (Thing,), {"hosted": False})}'
+    site("theirs", hooks(generators='{"asking": Asking}', language_models=models, search=offers))
+    recipe = assemble("run")
+    assert names("generator", [arm.generator for arm in recipe.arms]) == ["asking"]
+    assert names("language-model", [recipe.llm]) == ["near"]
+
+
 def test_advice_comes_from_the_plugins_by_rank(site):
     assert "plugins/huggingface" in next_step("standard")
     site("theirs", hooks(search='[Advice("Label more.", rank=1)]'))

@@ -9,6 +9,7 @@ from scipy.special import softmax
 import synthcore
 from synthcore import registry
 from synthcore.contracts import PluginError, Profile, ResourceError
+from synthcore.experiment.arms import plan_arms
 from synthcore.model.blend import fit_weights
 from synthcore.model.targets import Classes
 from synthcore.recipe.assembly import assemble
@@ -78,7 +79,7 @@ def test_a_slow_encoder_keeps_one_arm_and_can_still_be_the_model(rows):
     assert "layers/linear" in [member.name for member in run.model.pipeline.members]
 
 
-def test_max_screens_and_blends_a_classifier_that_needs_no_encoder(rows):
+def test_max_screens_and_blends_a_classifier_that_needs_no_encoder(rows, make_rows):
     @frozen
     class Reading:
         takes, slow, load = "text", True, None
@@ -91,7 +92,8 @@ def test_max_screens_and_blends_a_classifier_that_needs_no_encoder(rows):
             return np.full((len(texts), 2), 0.5)
 
     registry.register(Reading, "lora")
-    run = synthcore.run(rows, effort="max", generators=[], evaluation={"folds": 3})
+    frame = make_rows({"a": 120, "b": 100})
+    run = synthcore.run(frame, effort="max", generators=[], evaluation={"folds": 3})
     assert {"lora/weights", "blend"} <= set(run.arms.index) and not run.results["failures"]
 
 
@@ -114,48 +116,26 @@ def test_other_languages_get_a_multilingual_encoder(rows):
     assert "multilingual" in run.recipe.encoders[1].model
 
 
-@frozen
-class Offline:
-    """A local generator or language model whose files cannot be fetched."""
-
-    hosted = False
-
-    def check(self):
-        raise ResourceError("No connection.")
-
-    def generate(self, rows, quota, context):
-        self.check()
-
-    def complete(self, request):
-        self.check()
-
-
-def test_max_tries_local_generators_on_few_rows_and_survives_their_absence(rows):
-    registry.register(Offline, "local", "language-model")
-    run = synthcore.run(rows, effort="max", remedies=["weights"], evaluation={"folds": 3})
-    assert {name.split("/")[-1]: why for name, why in run.results["failures"].items()} == {
-        "paraphrase 100%": "No connection.",
-    }
-    assert run.results["comparison"]["synthetic"]
-
-
 @pytest.mark.parametrize(
-    ("effort", "sizes", "encoders", "arms"),
+    ("effort", "sizes", "learners"),
     [
-        ("standard", (500, 25, 25), ["tfidf", "layers", "question"], 0),
-        ("max", (500, 25, 25), ["tfidf", "layers", "question", "contrastive"], 1),
-        ("standard", (30_000, 80), ["tfidf", "layers"], 0),
-        ("max", (3_000, 800), ["tfidf", "layers", "question"], 0),
-        ("standard", (400, 400), ["tfidf", "layers"], 0),
+        ("standard", (400, 400), []),
+        ("standard", (500, 25, 25), ["question/linear", "layers/centroid"]),
+        ("standard", (3_000, 250), ["question/linear", "layers/centroid"]),
+        ("standard", (10,) * 150, ["layers/centroid", "sentence/linear"]),
+        ("standard", (30_000, 80), ["layers/centroid", "sentence/linear"]),
+        ("max", (500, 25, 25), ["question/linear", "layers/centroid"]),
+        ("max", (3_000, 800), ["question/linear", "lora"]),
     ],
 )
-def test_the_plan_depends_on_the_sizes_of_the_classes(effort, sizes, encoders, arms):
+def test_the_plan_depends_on_the_sizes_of_the_classes(effort, sizes, learners):
     pytest.importorskip("synthcore_huggingface")
+    pytest.importorskip("synthcore_lora")
     profile = Profile(sizes=sizes, label_characters=20)
     recipe = assemble("run", choices={"effort": effort}, profile=profile)
-    assert [name_of("encoder", one) for one in recipe.encoders] == encoders
-    assert sum(not spec.only_adds_learner for spec in recipe.arms) == arms
-    assert sum(spec.only_adds_learner for spec in recipe.arms) == (2 if min(sizes) < 100 else 0)
+    planned = dict.fromkeys(arm.learner.name for arm in plan_arms(recipe, [], False).values())
+    assert list(planned) == ["tfidf/linear", "layers/linear", *learners]
+    assert [name_of("generator", one) for one in recipe.generators] == ["eda"]
     assert not asks_hosted(recipe)
 
 

@@ -12,77 +12,64 @@ _SMALL = "intfloat/e5-small-v2"
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _XLM_R = "FacebookAI/xlm-roberta-base"
 _LARGE_QUESTION = "google/flan-t5-large"
+_LARGE_SENTENCE = "sentence-transformers/all-mpnet-base-v2"
 
-_MUCH_TEXT = 1_000_000
-"""Above this many characters, a base-sized encoder takes over a few minutes on a laptop."""
-_FEW_ROWS = 100
-"""With fewer rows than this in a class, pretrained knowledge of class names helps most."""
+_SECONDS = {"standard": 240, "max": 1_000}
+"""The most CPU seconds for one model's pass over the rows. Past that, a smaller model runs."""
+_FEW_ROWS = 300
+"""With fewer rows than this in a class, a second pretrained model is worth its time."""
+_FEWEST_FOR_XLM_R = 100
 _FEW_CLASSES = 10
-"""With more classes, the question is longer than most texts, and no better than centroids."""
-_AFFORDABLE_QUESTIONS, _AFFORDABLE_LARGE_QUESTIONS = 240, 1_000
-"""CPU-second limits for `question`: under effort "standard", and for the large model."""
-_AFFORDABLE_TUNING = 6_000
-"""The most rows times classes for which `contrastive` is tried."""
-_AFFORDABLE_REWRITES = 300
+"""With more classes, the question is longer than most texts, and no better than `sentence`."""
 
 
 def proposals(effort: Effort, profile: Profile) -> Iterator[Proposal | Advice]:
-    """Pretrained encoders, and on few English rows, local generators."""
+    """Pretrained encoders. Where a class is small, there are more of them."""
     yield Proposal("encoder", "sentence", seconds=Sentence().cost(profile), role="dense")
     if effort == "quick":
         yield Advice("Pretrained encoders often do better: pass --effort standard.", rank=10)
         return
-    model = _layers_model(effort, profile)
-    yield Proposal("encoder", "layers", {"model": model}, seconds=Layers(model=model).cost(profile))
-    if min(profile.sizes) < _FEW_ROWS and not profile.tagged:
-        yield from _centroids(model, profile)
+    layers, few_rows = _layers(effort, profile), min(profile.sizes) < _FEW_ROWS
+    yield Proposal("encoder", "layers", {"model": layers.model}, seconds=layers.cost(profile))
+    if few_rows and not profile.tagged:
+        # This shares its forward pass with the other `layers` learner, so it costs nothing.
+        last_layer = {"model": layers.model, "last_only": True}
+        yield Proposal("encoder", "layers", last_layer, classifier="centroid")
     if profile.partly_english:
         # The multilingual model alone would cost the English rows much.
-        english = _layers_model(effort, evolve(profile, english=True))
-        seconds = Layers(model=english).cost(profile)
-        yield Proposal("encoder", "layers", {"model": english}, seconds=seconds)
-    if profile.english:
-        yield from () if profile.tagged else _label_readers(effort, profile)
-        yield from _generators(profile) if effort == "max" else ()
+        english = _layers(effort, evolve(profile, english=True))
+        yield Proposal("encoder", "layers", {"model": english.model}, seconds=english.cost(profile))
+    if profile.english and (few_rows or effort == "max"):
+        yield _question(effort, profile) or _sentence(effort, profile)
 
 
-def _layers_model(effort: Effort, profile: Profile) -> str:
+def _layers(effort: Effort, profile: Profile) -> Layers:
     if profile.english:
-        small = effort == "standard" and profile.characters > _MUCH_TEXT
-        return _SMALL if small else Layers().model
+        affordable = effort == "max" or Layers().cost(profile) <= _SECONDS[effort]
+        return Layers() if affordable else Layers(model=_SMALL)
     # XLM-RoBERTa costs nearly three times as much, leads by little, and trails on few rows.
-    return _XLM_R if effort == "max" and min(profile.sizes) >= _FEW_ROWS else _MULTILINGUAL
+    ample = effort == "max" and min(profile.sizes) >= _FEWEST_FOR_XLM_R
+    return Layers(model=_XLM_R if ample else _MULTILINGUAL)
 
 
-def _centroids(model: str, profile: Profile) -> Iterator[Proposal]:
-    """Nearest-centroid learners, on vectors that were trained to keep a text's meaning."""
-    # This shares its forward pass with the other `layers` learner, so it costs nothing.
-    last_layer = {"model": model, "last_only": True}
-    yield Proposal("encoder", "layers", last_layer, classifier="centroid")
-    if profile.english:
-        seconds = Sentence().cost(profile)
-        yield Proposal("encoder", "sentence", seconds=seconds, classifier="centroid")
-
-
-def _label_readers(effort: Effort, profile: Profile) -> Iterator[Proposal]:
-    """The encoders that use each row's class, or the classes' names."""
-    few_rows, question = min(profile.sizes) < _FEW_ROWS, Question()
-    large = Question(model=_LARGE_QUESTION)
-    if effort == "max" and few_rows and large.cost(profile) <= _AFFORDABLE_LARGE_QUESTIONS:
+def _question(effort: Effort, profile: Profile) -> Proposal | None:
+    """The `question` encoder, if the classes can be listed in a question and there is time."""
+    question, large = Question(), Question(model=_LARGE_QUESTION)
+    named = profile.label_characters and question.length(profile) <= LONGEST_QUESTION
+    many = len(profile.sizes) > _FEW_CLASSES and any(profile.sizes)
+    if profile.tagged or many or not named:
+        return None
+    if effort == "standard" and question.cost(profile) > _SECONDS[effort]:
+        return None
+    few_rows = min(profile.sizes) < _FEW_ROWS
+    if effort == "max" and few_rows and large.cost(profile) <= _SECONDS[effort]:
         question = large
-    seconds = question.cost(profile)
-    few_classes = len(profile.sizes) <= _FEW_CLASSES or not any(profile.sizes)
-    worth_it = effort == "max" or (few_rows and few_classes and seconds <= _AFFORDABLE_QUESTIONS)
-    if profile.label_characters and question.length(profile) <= LONGEST_QUESTION and worth_it:
-        options = {"model": question.model, "zero_shot": True}
-        yield Proposal("encoder", "question", options, seconds=seconds)
-    if effort == "max" and few_rows and profile.rows * len(profile.sizes) <= _AFFORDABLE_TUNING:
-        yield Proposal("encoder", "contrastive", seconds=60 + Layers().cost(profile))
+    options = {"model": question.model, "zero_shot": True}
+    return Proposal("encoder", "question", options, seconds=question.cost(profile))
 
 
-def _generators(profile: Profile) -> Iterator[Proposal]:
-    """A local language model's rewrites, where they could double the small classes in minutes."""
-    wanted = sum(min(size, max(profile.sizes) - size) for size in profile.sizes)
-    if 0 < wanted <= _AFFORDABLE_REWRITES and min(profile.sizes) < _FEW_ROWS:
-        yield Proposal("language-model", "local")
-        yield Proposal("generator", "paraphrase", seconds=2.0 * wanted, quotas=("100%",))
+def _sentence(effort: Effort, profile: Profile) -> Proposal:
+    large = Sentence(model=_LARGE_SENTENCE)
+    sentence = large if large.cost(profile) <= _SECONDS[effort] else Sentence()
+    options, seconds = {"model": sentence.model}, sentence.cost(profile)
+    return Proposal("encoder", "sentence", options, seconds=seconds, classifier="linear")

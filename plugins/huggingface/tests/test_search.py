@@ -43,6 +43,7 @@ def question(effort, sizes):
     [
         ("standard", (500, 25, 25), ["base"]),
         ("standard", (20,) * 25, []),
+        ("max", (20,) * 25, []),
         ("max", (500, 25, 25), ["large"]),
         ("max", (500, 500), ["base"]),
         ("max", (50_000, 25), ["base"]),
@@ -55,3 +56,15 @@ def test_the_question_model_suits_the_rows_and_the_effort(effort, sizes, models)
 def test_english_rows_keep_an_english_encoder_beside_a_new_language():
     foreign = encoders("standard", english=False)
     assert encoders("standard", english=False, english_rows=True) == [*foreign, "layers"]
+
+
+@pytest.mark.parametrize(
+    ("characters", "models"),
+    [
+        (1_500_000, ["e5-base-v2", "e5-base-v2", "all-mpnet-base-v2"]),
+        (2_000_000, ["e5-small-v2", "e5-small-v2", "all-MiniLM-L6-v2"]),
+    ],
+)
+def test_much_text_gets_smaller_models(characters, models):
+    offers = proposals("standard", Profile(sizes=(5_000, 50), characters=characters))
+    assert [one.options["model"].split("/")[1] for one in offers if one.role == "trial"] == models
