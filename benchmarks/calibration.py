@@ -8,12 +8,14 @@ import argparse
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 from attrs import frozen
 
 import synthcore
 from synthcore.contracts import Context, Draft, Rows, pick_parents
+from synthcore.experiment import comparison
 from synthcore.text import split_key
 
 SETS = ("airline", "phrasebank", "coursera")
@@ -55,7 +57,12 @@ def main() -> None:
     parser.add_argument("--useless", type=int, default=100, help="trials")
     parser.add_argument("--useful", type=int, default=20, help="trials")
     parser.add_argument("--scored", type=int, default=0, help="rows")
+    parser.add_argument(
+        "--narrow", action="store_true", help="do not widen intervals for training and tuning"
+    )
     options = parser.parse_args()
+    if options.narrow:
+        patch.multiple(comparison, _SEEDS=1, _RETUNINGS=0).start()
     frames = [pd.read_csv(options.data / "splits" / f"{name}.train.csv").dropna() for name in SETS]
     frames = [frame[~frame.text.map(split_key).duplicated()] for frame in frames]
     for kind in ("useful", "useless"):
@@ -65,7 +72,7 @@ def main() -> None:
             sample = frame.sample(ROWS, random_state=trial)
             rest = frame.drop(sample.index).sample(frac=1, random_state=trial)
             test = rest[: options.scored] if options.scored else None
-            # As rewrites, they cover every class, and are tried at several weights.
+            # As rewrites, they cover every class.
             noisy = [Noisy(0.3, "rewrite")] if trial % 2 else [Noisy(0.1), Noisy(0.3), Noisy(0.6)]
             quota = "2x" if trial % 2 and kind == "useless" else "balance"
             generators = noisy if kind == "useless" else [Insider(rest[options.scored :])]

@@ -1,6 +1,7 @@
 """What each rule of the search gains: the mean held-out macro-F1 with it, and with it off.
 
-A rule that guards against one harm is measured on that harm. No test file is read.
+A rule that guards against one harm is measured on that harm. No test file is read. The verdict's
+own rules are measured by calibration.py.
 """
 
 import argparse
@@ -8,111 +9,112 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
-from statistics import fmean
+from time import process_time
 from typing import Any
 from unittest.mock import patch
 
 import pandas as pd
+import rule_cases as cases
+import synthcore_huggingface
 from attrs import field, frozen
-from samples import FEW_ROW_SETS, read_split
-from wide_sets import SETS
 
 import synthcore
-from synthcore.experiment import selection, trainer
+from synthcore.builtin import linear
+from synthcore.experiment import comparison, selection, trainer, tuning
+from synthcore.model import blend
 
-Case = dict[str, Any]
-"""The arguments of one `run`."""
+Patch = Callable[[], AbstractContextManager[Any]]
 
-DRAWS = 2
 LEAN = {"effort": "quick", "generators": [], "remedies": ["weights"]}
-FOREIGN = "banking77"
+"""A search with only the arms that the case asks for."""
+FEW_CLASSES = ("airline", "phrasebank", "coursera", "irony", "isarcasm", "sib-en", "massive-en")
+MANY_CLASSES = ("r52", "clinc", "banking77", "curekart", "sofmattress", "nlupp")
 
-
-def wide(data: Path, names: tuple[str, ...] = tuple(SETS), **choices: Any) -> Iterator[Case]:
-    """The few-row samples of the wide benchmark."""
-    for name in names:
-        train, held_out = SETS[name].split(data, "few")
-        yield {"data": train, "test": held_out, **choices}
-
-
-def collected_evenly(data: Path) -> Iterator[Case]:
-    """As many rows of each class, and unlabelled texts with the true mix."""
-    for name in FEW_ROW_SETS:
-        for draw in range(DRAWS):
-            rows = read_split(data, name, "train").sample(frac=1, random_state=draw)
-            train = rows[1_600:].groupby("label").head(80)
-            yield {"data": train, "test": rows[:1_000], "unlabelled": rows[1_000:1_600][["text"]]}
-
-
-def foreign_pool(data: Path) -> Iterator[Case]:
-    """Unlabelled texts from another domain, which the run mines and tunes for."""
-    pool = read_split(data, FOREIGN, "train").sample(600, random_state=0)[["text"]]
-    for name in FEW_ROW_SETS:
-        for draw in range(DRAWS):
-            rows = read_split(data, name, "train").sample(1_400, random_state=draw)
-            yield {
-                "data": rows[:400],
-                "test": rows[400:],
-                "unlabelled": pool,
-                "generators": ["mine"],
-            }
-
-
-def written_for_classes(data: Path) -> Iterator[Case]:
-    """Fifty real rows, and many good synthetic ones without parents."""
-    for name in ("massive-en", "sib-en"):
-        written = pd.read_csv(data / f"llm-written/{name}.synthetic.csv")[["text", "label"]]
-        for draw in range(DRAWS):
-            rows = SETS[name].rows(data).sample(frac=1, random_state=draw)
-            files = {"synthetic": written.sample(1_000, random_state=draw), "independent": True}
-            yield {"data": rows[:50], "test": rows[50:], "scorers": [], **files}
-
-
-def network(data: Path) -> Iterator[Case]:
-    """A classifier that stops early, whose logits differ in scale from one fit to the next."""
-    for name in FEW_ROW_SETS:
-        for draw in range(DRAWS):
-            train, held_out = SETS[name].split(data, "more", draw)
-            yield {"data": train, "test": held_out, "encoder": "sentence", "classifier": "mlp"}
+QUICK = cases.wide
+STANDARD = partial(cases.wide, effort="standard")
+ASKED = partial(STANDARD, names=FEW_CLASSES)
+UNASKED = partial(STANDARD, names=MANY_CLASSES)
+ALL_ARMS = partial(cases.wide, generators=["eda"], remedies=["untouched", "offsets", "weights"])
+LONG_TAILS = partial(ALL_ARMS, names=("r52", "curekart", "sofmattress", "nlupp"))
+WORD_EDITS = partial(STANDARD, names=FEW_CLASSES, generators=["eda"])
 
 
 @frozen
 class Rule:
     """The cases that show a rule's worth, and the settings or the patch that switch it off."""
 
-    cases: Callable[[Path], Iterator[Case]]
+    cases: Callable[[Path], Iterator[cases.Case]]
     settings: dict[str, Any] = field(factory=dict)
-    patched: Callable[[], AbstractContextManager[Any]] = nullcontext
+    patched: Patch = nullcontext
 
 
-STANDARD = partial(wide, effort="standard")
+def replacing(owner: object, name: str, value: object) -> Patch:
+    return partial(patch.object, owner, name, value)
+
+
+def without_learner(encoder: str, classifier: str | None) -> Patch:
+    proposals = synthcore_huggingface.proposals
+
+    def fewer(*facts: Any) -> Iterator[Any]:
+        for one in proposals(*facts):
+            if (getattr(one, "name", ""), getattr(one, "classifier", "")) != (encoder, classifier):
+                yield one
+
+    return replacing(synthcore_huggingface, "proposals", fewer)
+
+
+def equal_weights(target: object, members: list[Any], truth: object) -> list[float]:
+    return [1 / len(members)] * len(members)
+
+
 RULES = {
-    "tuned-offsets": Rule(wide, {"remedies": ["untouched"]}),
-    "class-weights": Rule(wide, {"remedies": ["offsets"]}),
-    "class-names": Rule(wide, {"linear.use_names": False}),
-    "word-pairs-or-not": Rule(wide, {"tfidf.words": 2}),
-    "c-by-classes": Rule(wide, {"linear.c": 4}),
+    "tuned-thresholds": Rule(QUICK, {"remedies": ["untouched"]}),
+    "class-weights": Rule(QUICK, {"remedies": ["offsets"]}),
+    "class-names": Rule(QUICK, {"linear.use_names": False}),
+    "word-pairs": Rule(QUICK, {"tfidf.words": 2}),
+    "c-by-classes": Rule(STANDARD, patched=replacing(linear, "_MOST_C", 4)),
+    "c-by-weights": Rule(STANDARD, patched=replacing(linear, "_effective_share", lambda _: 1)),
     "blend": Rule(STANDARD, {"evaluation.blend": False}),
-    "centroids": Rule(STANDARD, {}, partial(patch, "synthcore_huggingface.search._centroids")),
-    "one-standard-error": Rule(
-        partial(STANDARD, generators=["eda"], remedies=["offsets", "weights"]),
-        patched=partial(patch.object, selection.InnerResults, "standard_error", return_value=0.0),
+    "blend-weights": Rule(STANDARD, patched=replacing(tuning, "fit_weights", equal_weights)),
+    "light-members": Rule(STANDARD, patched=replacing(blend, "_WORTH_RUNNING", 0)),
+    "centroid": Rule(STANDARD, patched=without_learner("layers", "centroid")),
+    "question": Rule(ASKED, patched=without_learner("question", None)),
+    "zero-shot": Rule(ASKED, {"question.zero_shot": False}),
+    "sentence": Rule(UNASKED, patched=without_learner("sentence", "linear")),
+    "word-edits": Rule(WORD_EDITS, {"generators": []}),
+    "screening": Rule(WORD_EDITS, {"evaluation.screen": False}),
+    "standard-error": Rule(
+        ALL_ARMS, patched=replacing(selection.InnerResults, "standard_error", lambda *_: 0.0)
     ),
-    "class-mix": Rule(collected_evenly, {"evaluation.mix": "labelled"}),
-    "pool-check": Rule(foreign_pool, {"evaluation.check_pool": False}),
-    "least-weight": Rule(
-        written_for_classes, {}, partial(patch.object, trainer, "_LEAST_WEIGHT", 0)
+    "tuned-only": Rule(ALL_ARMS, patched=replacing(selection, "_tuned", lambda names, _: names)),
+    "unscored-classes": Rule(
+        LONG_TAILS, patched=replacing(selection, "_has_unscored_rows", lambda *_: False)
     ),
+    "promising-rows": Rule(
+        cases.rewritten, patched=replacing(selection, "_adds_promising_rows", lambda *_: False)
+    ),
+    "gap-rows": Rule(
+        cases.missing_classes,
+        patched=replacing(comparison, "with_required_rows", lambda best, _: best),
+    ),
+    "least-weight": Rule(cases.written_for_classes, patched=replacing(trainer, "_LEAST_WEIGHT", 0)),
     "standardising": Rule(
-        network,
-        patched=partial(patch.object, trainer.Trainer, "_standardisation", return_value=None),
+        cases.networks, patched=replacing(trainer.Trainer, "_standardisation", lambda *_: None)
     ),
+    "mining": Rule(cases.with_pool, {"generators": []}),
+    "class-mix": Rule(cases.collected_evenly, {"evaluation.mix": "labelled"}),
+    "pool-check": Rule(cases.foreign_pool, {"evaluation.check_pool": False}),
 }
 
 
-def score(case: Case, settings: dict[str, Any]) -> float:
-    run = synthcore.run(**LEAN | case, settings={"evaluation.curve": False, **settings})
-    return float(run.results["estimate"]["macro_f1"])
+def measure(runs: Iterator[cases.Case], settings: dict[str, Any]) -> pd.DataFrame:
+    """Each run's held-out `score` and CPU `seconds`."""
+    records = []
+    for case in runs:
+        start = process_time()
+        run = synthcore.run(**LEAN | case, settings={"evaluation.curve": False, **settings})
+        records.append((run.results["estimate"]["macro_f1"], process_time() - start))
+    return pd.DataFrame(records, columns=["score", "seconds"])
 
 
 def main() -> None:
@@ -120,17 +122,19 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="a folder with splits/")
     parser.add_argument("rules", nargs="*", default=list(RULES), help=", ".join(RULES))
     options = parser.parse_args()
-    with_rule: dict[object, list[float]] = {}
+    usual: dict[object, pd.DataFrame] = {}
     for name in options.rules:
         rule = RULES[name]
-        if rule.cases not in with_rule:
-            with_rule[rule.cases] = [score(case, {}) for case in rule.cases(options.data)]
+        if rule.cases not in usual:
+            usual[rule.cases] = measure(rule.cases(options.data), {})
         with rule.patched():
-            without = [score(case, rule.settings) for case in rule.cases(options.data)]
-        gains = pd.Series(with_rule[rule.cases]) - without
+            on, off = usual[rule.cases], measure(rule.cases(options.data), rule.settings)
+        gains = on["score"] - off["score"]
         print(
-            f"{name:20} {fmean(with_rule[rule.cases]):.3f} with, {fmean(without):.3f} without: "
-            f"{gains.mean():+.3f} (standard error {gains.sem():.3f}, {len(gains)} runs)",
+            f"{name:17} {on['score'].mean():.3f} with, {off['score'].mean():.3f} without: "
+            f"{gains.mean():+.4f} (standard error {gains.sem():.4f}, {len(gains)} runs, from "
+            f"{gains.min():+.3f} to {gains.max():+.3f}); "
+            f"{on['seconds'].sum():.0f} s with, {off['seconds'].sum():.0f} s without",
             flush=True,
         )
 

@@ -128,11 +128,14 @@ def choose(folds: Folds) -> str:
     leads = {default: _TIE}
     for name in names:
         lead = mean_score(name, folds) - mean_score(default, folds)
-        trusted = first.arm(name).promising and (name in first.blends or default != BLEND)
-        if lead > _TIE and not trusted:
+        if lead > _TIE and not _adds_promising_rows(name, default, first):
             lead -= fmean(fold.standard_error(name, default) for fold in folds)
         leads.setdefault(name, lead)
     return max(leads, key=leads.__getitem__)
+
+
+def _adds_promising_rows(name: str, default: str, fold: InnerResults) -> bool:
+    return fold.arm(name).promising and (name in fold.blends or default != BLEND)
 
 
 def source_subject(name: str) -> str:
@@ -182,17 +185,25 @@ def _admitted(folds: Folds) -> list[str]:
 
 def _eligible(folds: Folds) -> list[str]:
     """Return the arms that may be saved. A condition that no arm meets is ignored."""
-    first, split = folds[0], folds[0].experiment.split
+    first = folds[0]
     names = [
         name
         for name in _admitted(folds)
         if first.arm(name).kind == "plain" or all(fold.adds_new_rows(name) for fold in folds)
     ] or _admitted(folds)
-    # Tuned thresholds include the untuned rule as a special case, and never ignore a rare class.
-    names = list(filter(first.is_tuned, names)) or names
-    probe = first.arm(names[0]).name
-    unseen = any(fits[probe].unseen.any() for fold in folds for fits in fold.fits.values())
-    if unseen or split.objective.ignored or split.unjudged_rows:
+    names = _tuned(names, first) or names
+    if _has_unscored_rows(first.arm(names[0]).name, folds):
         # Without class weights the tiniest classes are lost, and no validation row would show it.
         names = [name for name in names if first.arm(name).balanced] or names
     return names
+
+
+def _tuned(names: list[str], fold: InnerResults) -> list[str]:
+    return list(filter(fold.is_tuned, names))
+
+
+def _has_unscored_rows(probe: str, folds: Folds) -> bool:
+    """Whether the saved model has a class, or picked rows, that validation cannot judge."""
+    split = folds[0].experiment.split
+    unseen = any(fits[probe].unseen.any() for fold in folds for fits in fold.fits.values())
+    return bool(unseen or split.objective.ignored or split.unjudged_rows)
