@@ -81,7 +81,8 @@ def commands(effort: str) -> Timings:
 
 
 def cpu_seconds(call: Callable[[], object]) -> float:
-    """The mean of enough calls to take a fifth of a second."""
+    """The mean of enough calls to take a fifth of a second, after one that does the imports."""
+    call()
     calls, seconds = Timer(call, timer=process_time).autorange()
     return seconds / calls
 
@@ -93,7 +94,6 @@ def python_calls(effort: str) -> Timings:
     train, pool = pd.read_csv("train.csv"), pd.read_csv("pool.csv")["text"].tolist()
     texts, labels = train["text"], train["label"]
     plain, estimator, model = pipeline(), synthcore.TextClassifier(), synthcore.load("new")
-    synthcore.run(pd.read_csv("half.csv")[:200], effort="quick")
     fitting = cpu_seconds(lambda: plain.fit(texts, labels))
     for name, call in {
         "run()": lambda: synthcore.run(train, effort=effort),
@@ -104,7 +104,6 @@ def python_calls(effort: str) -> Timings:
     for amount, some in {"all": pool, "one text": pool[:1]}.items():
         predicting = cpu_seconds(lambda some=some: plain.predict(some))
         for name, ours in {"Model": model, "TextClassifier": estimator}.items():
-            ours.predict(some[:1])
             seconds = cpu_seconds(lambda ours=ours, some=some: ours.predict(some))
             yield f"{name}.predict, {amount}", seconds, predicting
 

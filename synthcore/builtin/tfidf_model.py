@@ -33,13 +33,13 @@ class TfidfModel:
     @classmethod
     def fit(cls, words: int, characters: int, rows: Rows, use_labels: bool) -> "TfidfModel":
         labels = _classes_by_row(rows) if use_labels else np.ones((len(rows), 1))
-        weights = [
-            _weights(
-                gather_rows(count(rows.texts[part], True) for part in chunks(rows.texts)), labels
-            )
-            for count in _counters(words, characters, VERSION)
-        ]
-        return cls(words, characters, np.stack(weights))
+        counters = _counters(words, characters, VERSION)
+        # Each row is large, so it is filled in place.
+        weights = np.empty((len(counters), WIDTH), dtype=np.float32)
+        for count, row in zip(counters, weights, strict=True):
+            counts = gather_rows(count(rows.texts[part], True) for part in chunks(rows.texts))
+            _fill_weights(row, counts, labels)
+        return cls(words, characters, weights)
 
     def encode(self, texts: Sequence[str], context: Context) -> Vectors:
         return gather_rows(self._encoded(texts, remember=not context.predicting))
@@ -108,7 +108,7 @@ def _classes_by_row(rows: Rows) -> Vectors:
     return np.column_stack([found, unlabelled]) if unlabelled.any() else found
 
 
-def _weights(counts: Vectors, labels: Vectors) -> Floats:
+def _fill_weights(weights: Floats, counts: Vectors, labels: Vectors) -> None:
     """Inverse document frequency, times the root of the spread of naive Bayes log ratios."""
     total = counts.shape[0]
     present, columns = drop_unused_columns(counts)
@@ -121,6 +121,5 @@ def _weights(counts: Vectors, labels: Vectors) -> Floats:
     by_class.data = np.log1p(by_class.data / prior[by_class.indices] / (_PRIOR_ROWS * len(prior)))
     spread = (by_class.max(axis=1) - by_class.min(axis=1)).toarray().ravel()
     seen = rarity * np.sqrt(_LEAN_FLOOR + spread)
-    weights = np.full(WIDTH, (1 + np.log(1 + total)) * np.sqrt(_LEAN_FLOOR), dtype=np.float32)
+    weights.fill((1 + np.log(1 + total)) * np.sqrt(_LEAN_FLOOR))
     weights[slice(None) if columns is None else columns] = seen
-    return weights

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from random import Random
 
 import regex
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from synthcore.text import Piece, join_pieces, match_case, split_pieces
 from synthcore.text.wordnet import WordNet
@@ -100,6 +99,8 @@ class Editor:
         return i > 0 and pieces[i].space == " " and pieces[i - 1].editable
 
     def _find_synonyms(self, wordnet: WordNet) -> dict[int, list[str]]:
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # Slow to import.
+
         found = {}
         for i in self._words:
             word = self._pieces[i].text

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from synthcore.contracts import Context, Examples, Floats, Rows
 from synthcore.registry import build
@@ -19,6 +18,8 @@ class Discriminator:
     def __init__(
         self, first: Sequence[str], second: Sequence[str], groups: Sequence[str], context: Context
     ) -> None:
+        from sklearn.metrics import roc_auc_score  # Slow to import, and most commands never ask.
+
         texts, sides = (*first, *second), np.repeat([0, 1], [len(first), len(second)])
         folds = deal(sides.astype(str).tolist(), groups, [1.0] * _FOLDS, context.seed)
         encoder = build("encoder", "tfidf", use_labels=False)
