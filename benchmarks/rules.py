@@ -19,7 +19,7 @@ import synthcore_huggingface
 from attrs import field, frozen
 
 import synthcore
-from synthcore.builtin import linear
+from synthcore.builtin import linear, logistic
 from synthcore.experiment import comparison, selection, trainer, tuning
 from synthcore.model import blend
 
@@ -34,9 +34,9 @@ QUICK = cases.wide
 STANDARD = partial(cases.wide, effort="standard")
 ASKED = partial(STANDARD, names=FEW_CLASSES)
 UNASKED = partial(STANDARD, names=MANY_CLASSES)
-ALL_ARMS = partial(cases.wide, generators=["eda"], remedies=["untouched", "offsets", "weights"])
+ALL_ARMS = partial(cases.wide, generators=None, remedies=None)
 LONG_TAILS = partial(ALL_ARMS, names=("r52", "curekart", "sofmattress", "nlupp"))
-WORD_EDITS = partial(STANDARD, names=FEW_CLASSES, generators=["eda"])
+WORD_EDITS = partial(STANDARD, names=FEW_CLASSES, generators=None)
 
 
 @frozen
@@ -73,7 +73,7 @@ RULES = {
     "class-names": Rule(QUICK, {"linear.use_names": False}),
     "word-pairs": Rule(QUICK, {"tfidf.words": 2}),
     "c-by-classes": Rule(STANDARD, patched=replacing(linear, "_MOST_C", 4)),
-    "c-by-weights": Rule(STANDARD, patched=replacing(linear, "_effective_share", lambda _: 1)),
+    "c-by-weights": Rule(STANDARD, patched=replacing(logistic, "effective_share", lambda _: 1)),
     "blend": Rule(STANDARD, {"evaluation.blend": False}),
     "blend-weights": Rule(STANDARD, patched=replacing(tuning, "fit_weights", equal_weights)),
     "light-members": Rule(STANDARD, patched=replacing(blend, "_WORTH_RUNNING", 0)),

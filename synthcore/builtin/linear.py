@@ -43,25 +43,13 @@ class Linear:
     def fit(
         self, train: Examples, validation: Examples | None, context: Context
     ) -> FittedClassifier:
-        from synthcore.builtin.logistic import fit_logistic
+        from synthcore.builtin.logistic import effective_share, fit_logistic
 
-        return fit_logistic(train, self.c or _default_c(train))
+        usual = max(min(len(train.classes), _MOST_C, _MOST_COST / len(train)), _LEAST_C)
+        # A rare row with a large weight is still one observation, and its label may be wrong.
+        return fit_logistic(train, self.c or usual * sqrt(effective_share(train)))
 
     def load(self, folder: Path) -> FittedClassifier:
         from synthcore.builtin.logistic import LogisticModel
 
         return LogisticModel.load(folder)
-
-
-def _default_c(train: Examples) -> float:
-    usual = max(min(len(train.classes), _MOST_C, _MOST_COST / len(train)), _LEAST_C)
-    # A rare row with a large weight is still one observation, and its label may be wrong.
-    return usual if train.multilabel else usual * sqrt(_effective_share(train))
-
-
-def _effective_share(train: Examples) -> float:
-    """Kish's effective sample size under the classes' mean weights, as a share of the rows."""
-    import numpy as np
-
-    totals, rows = np.bincount(train.labels, train.weights), np.bincount(train.labels).clip(1)
-    return float(totals.sum() ** 2 / (totals**2 / rows).sum() / len(train))

@@ -102,6 +102,14 @@ def fit_logistic(train: Examples, c: float) -> LogisticModel:
     return LogisticModel(weights, intercept, columns, train.multilabel)
 
 
+def effective_share(train: Examples) -> float:
+    """Kish's effective sample size under the classes' mean weights, as a share of the rows."""
+    if train.multilabel:
+        return 1.0
+    totals, rows = np.bincount(train.labels, train.weights), np.bincount(train.labels).clip(1)
+    return float(totals.sum() ** 2 / (totals**2 / rows).sum() / len(train))
+
+
 def _kernel_product(vectors: Vectors, classes: int) -> Callable[[Floats], Floats]:
     """A function from `mix` to `vectors @ vectors.T @ mix`, arranged for this many classes.
 

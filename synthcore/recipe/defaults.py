@@ -13,7 +13,9 @@ from synthcore.registry.options import component
 Command: TypeAlias = Literal["run", "balance", "audit", "predict", "inspect", "suggest"]
 
 _DEFAULT_ADDED_ROWS, _DEFAULT_MINED_ROWS = 400, 2_000
-"""Default caps on added rows. They are low, as the default generators showed no gain."""
+"""Default caps on added rows, without and with a pool."""
+_ROWS_PER_WORD_EDIT = 4
+"""Word edits show no gain, so they may add only about a quarter to the texts that are embedded."""
 _REWRITES_PER_ROW = 8
 _REWRITES, _SLOW_REWRITES = 4_000, 1_000
 """Default caps on rewrites: for a hosted or fast generator, and for a slow local one."""
@@ -93,9 +95,9 @@ def _fill_comparison(
                 item for item, cls in made if getattr(cls, "style", "") == "mined"
             ]
             table["augmenters"] = []
-        table.setdefault(
-            "quota", {"most": _DEFAULT_MINED_ROWS if profile.pool else _DEFAULT_ADDED_ROWS}
-        )
+        most = _DEFAULT_MINED_ROWS if profile.pool else _DEFAULT_ADDED_ROWS
+        edits = min(profile.rows // _ROWS_PER_WORD_EDIT + 1, _DEFAULT_ADDED_ROWS)
+        table.setdefault("quota", {"most": most, "most_word_edits": edits})
 
 
 def _default_rewrites(table: dict[str, Any], stated: Recipe, profile: Profile) -> None:

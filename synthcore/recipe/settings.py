@@ -110,6 +110,8 @@ class Quota:
     """Write this many rewrites of every row, in every class, instead of balancing the classes."""
     most: int | None = field(default=None, validator=optional(ge(1)))
     """The most rows to add in all. A larger quota is scaled down to this."""
+    most_word_edits: int | None = field(default=None, validator=optional(ge(1)))
+    """The same limit for a generator of word edits, such as `eda`, in place of `most`."""
     labels: tuple[str, ...] = ()
     """Add to these classes only."""
     smallest: bool = False
@@ -127,7 +129,8 @@ class Quota:
 
     def resized(self, short: str) -> "Quota":
         """Return a copy of this quota with its size replaced by a short form, such as "30%"."""
-        size: dict[str, Any] = dict.fromkeys(("grow", "rewrites", "most")) | {"counts": {}}
+        limits = "grow", "rewrites", "most", "most_word_edits"
+        size: dict[str, Any] = dict.fromkeys(limits) | {"counts": {}}
         size |= quota_table(short)
         return evolve(self, labels=() if size["counts"] else self.labels, **size)
 

@@ -197,3 +197,12 @@ def test_a_run_says_what_it_will_download(core_alone, make_rows, caplog):
     registry.register(Remote, "remote")
     synthcore.run(make_rows({"a": 20, "b": 9}), encoder="tfidf+remote", generators=[])
     assert caplog.messages == ["To be downloaded, once: english."]
+
+
+@pytest.mark.parametrize(("choices", "edits"), [({}, 26), ({"generator": "eda"}, 60)])
+def test_default_word_edits_are_few_beside_the_real_rows(make_rows, choices, edits):
+    frame, pool = make_rows({"a": 80, "b": 20}), make_rows({"a": 70, "b": 30}, seed=1)[["text"]]
+    test = make_rows({"a": 9, "b": 9}, seed=2)
+    run = synthcore.run(frame, test=test, unlabelled=pool, effort="quick", **choices)
+    kept = run.synthetic.query("arm == 'eda' and rejected_by == ''")
+    assert len(kept) == edits
