@@ -19,7 +19,7 @@ from typer.main import get_command
 
 import synthcore
 from synthcore import Recipe, registry
-from synthcore.builtin.manage.plugins import describe_readers_and_commands, readable_type
+from synthcore.builtin.manage.plugins import describe_other_offers, readable_type
 from synthcore.cli.app import app as command_line
 from synthcore.registry.discovery import Entry
 from synthcore.registry.options import options_of
@@ -61,7 +61,7 @@ def components() -> Iterator[str]:
     if problems := registry.problems():
         raise ExtensionError(" ".join(problems))
     described = [(describe_entry(entry), entry.cls) for entry in registry.components()]
-    readers = [one for one in describe_readers_and_commands() if one["kind"] == "reader"]
+    readers = [one for one in describe_other_offers() if one["kind"] == "reader"]
     described += [(reader, object) for reader in readers]
     kind = None
     for one, cls in described:

@@ -79,6 +79,9 @@ Label = Annotated[
 Group = Annotated[
     str | None, _one("Keep rows with one value in this column together.", "COLUMN", "--group")
 ]
+ScoredGroup = Annotated[
+    str | None, _one("Rows that share a value are not independent.", "COLUMN", "--group")
+]
 Slice = Annotated[
     str | None,
     _one("Also score each value of this column, such as a language.", "COLUMN", "--slice"),

@@ -63,6 +63,15 @@ class Catalog:
             "report", "a class, with a plain `file_name` if it renders", _is_report
         )
 
+    def extensions(self) -> dict[str, dict[str, Any]]:
+        """The classes that change how tables are read and runs are shown, by kind and name."""
+        return {
+            "table format": self.table_formats,
+            "column finder": self.column_finders,
+            "cell parser": self.cell_parsers,
+            "report": self.reports,
+        }
+
     @cached_property
     def commands(self) -> dict[str, Callable[..., object]]:
         """The functions that plugins add to the command line, by name."""
@@ -100,7 +109,7 @@ class Catalog:
     def _gather_aloud(
         self, what: str, expected: str, is_valid: Callable[[object], bool]
     ) -> dict[str, Any]:
-        """Like `_gather`, but logs each fault, as `synthcore plugins` skips these hooks."""
+        """Like `_gather`, but logs each fault, since no user asks for these classes by name."""
         known = len(self.broken)
         found = self._gather(what, expected, is_valid)
         for fault in self.broken[known:]:

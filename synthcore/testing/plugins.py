@@ -174,8 +174,8 @@ def check_light_import(module: str) -> None:
 def _loaded(module: str) -> Catalog:
     """Return a catalog that holds only this plugin. Raises if it does not load."""
     loaded = Catalog(*discover([EntryPoint(module, module, GROUP)]))
-    # Asking for the readers and commands calls their hooks, which may add to `broken`.
-    offered = [*loaded.entries, *loaded.readers, *loaded.commands]
+    # Asking for what is not a component calls its hook, which may add to `broken`.
+    offered = any([loaded.entries, loaded.readers, loaded.commands, *loaded.extensions().values()])
     with _check(f"The plugin {module}", "loading"):
         require(not loaded.broken, " ".join(one.reason for one in loaded.broken))
         require(

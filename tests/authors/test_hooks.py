@@ -362,3 +362,17 @@ def test_reports_add_to_a_run_and_a_faulty_one_loses_nothing(site, cli, make_row
     assert not Path("run/failing.md").exists() and not Path("card.md").exists()
     assert "'failing' failed" in caplog.text
     assert "'escaping' must be" in caplog.text
+
+
+def test_a_plugin_with_only_a_report_is_listed_and_loads(site, cli):
+    site("cards", EXTENSIONS + hooks(reports='{"card": Card}'))
+    listed = json.loads(cli("plugins", "--json")[1])
+    assert [one["name"] for one in listed if one["kind"] == "report"] == ["card"]
+    assert "card: report, from cards" in cli("plugins", "card")[1]
+    assert testing.announced("cards") == []
+
+
+def test_a_report_that_could_never_be_used_does_not_conform(site):
+    site("escaping", EXTENSIONS + hooks(reports='{"card": Escaping}'))
+    with pytest.raises(testing.ConformanceError, match="Its report 'card' must be"):
+        testing.announced("escaping")

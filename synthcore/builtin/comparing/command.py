@@ -48,9 +48,7 @@ def compare(
     label: opt.Label = None,
     tags: opt.Tags = None,
     label_map: opt.Map = None,
-    group: Annotated[
-        str | None, Option(metavar="COLUMN", help="Rows that share a value are not independent.")
-    ] = None,
+    group: opt.ScoredGroup = None,
     encoding: opt.Encoding = None,
     sheet: opt.Sheet = None,
     header: opt.Header = None,

@@ -10,8 +10,8 @@ from typer import Argument, Option
 from synthcore import registry
 from synthcore.cli.options import Json
 from synthcore.cli.terminal import complain, say, say_json, say_table
-from synthcore.contracts.hooks import PLUGIN_KINDS
-from synthcore.registry.catalog import catalog
+from synthcore.contracts.hooks import KINDS, PLUGIN_KINDS
+from synthcore.registry.catalog import Catalog, catalog
 from synthcore.registry.discovery import CORE, Entry
 from synthcore.registry.tabulating import describe_entry, outline_entry
 
@@ -36,7 +36,7 @@ def plugins(
     """List the components, readers and commands, or describe one."""
     from synthcore.cli.app import hooked_commands
 
-    extras = [one for one in describe_readers_and_commands() if name in (None, one["name"])]
+    extras = [one for one in describe_other_offers() if name in (None, one["name"])]
     if name is None:
         # Reading every option's type is slow, and the table shows none.
         described = [*map(describe_entry if as_json else outline_entry, registry.components())]
@@ -78,11 +78,19 @@ def new_plugin(
     )
 
 
-def describe_readers_and_commands() -> list[dict[str, Any]]:
-    """Describe every reader, and the commands that plugins add, in the form used for components."""
-    found: dict[str, dict[str, Any]] = {"reader": catalog().readers, "command": catalog().commands}
+def describe_other_offers() -> list[dict[str, Any]]:
+    """Describe every reader, and all else but components that installed plugins add."""
+    every = catalog()
+    # The bundled formats and reports are left out, since they are slow to import.
+    added = Catalog([one for one in every.plugins if one.distribution != CORE], [], [])
+    found: dict[str, dict[str, Any]] = {
+        "reader": every.readers,
+        "command": every.commands,
+        **added.extensions(),
+    }
+    owners = every.owners | added.owners
     entries = [
-        Entry(kind, name, value, catalog().owners[kind, name])
+        Entry(kind, name, value, owners[kind, name])
         for kind, named in found.items()
         for name, value in named.items()
     ]
@@ -98,8 +106,8 @@ def _show_component(one: dict[str, Any]) -> None:
     say(f"{name}: {kind}, from {one['distribution']}", one["summary"])
     if one["details"]:
         say(one["details"])
-    if kind in _USES:
-        say("", _USES[kind].format(name=name), "")
+    if kind not in KINDS:
+        say("", _USES.get(kind, "It is in use while it is installed.").format(name=name), "")
         return
     flag = "llm" if kind == "language-model" else kind.rpartition("-")[2]
     setting = f", and set an option with --set {name}.OPTION=VALUE" if one["options"] else ""
