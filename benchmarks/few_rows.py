@@ -38,8 +38,9 @@ def main() -> None:
         test = test.sample(frac=1, random_state=0)[: options.test_rows]
         choices = {"effort": options.effort, "settings": dict(map(parse_setting, options.set))}
         for draw in range(options.draws):
-            train, rest = few_rows(rows, draw)
-            pool = rest.sample(frac=1, random_state=0)[: options.pool]
+            train, _ = few_rows(rows, draw)
+            # The draws share most of their pool, and so its cached vectors.
+            pool = rows.sample(frac=1, random_state=0).drop(train.index)[: options.pool]
             print(f"{name}, draw {draw}: {ours(train, pool, test, **choices)}", flush=True)
 
 

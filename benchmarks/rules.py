@@ -17,6 +17,7 @@ import pandas as pd
 import rule_cases as cases
 import synthcore_huggingface
 from attrs import field, frozen
+from synthcore_huggingface import question
 
 import synthcore
 from synthcore.builtin import linear, logistic
@@ -79,7 +80,7 @@ RULES = {
     "light-members": Rule(STANDARD, patched=replacing(blend, "_WORTH_RUNNING", 0)),
     "centroid": Rule(STANDARD, patched=without_learner("layers", "centroid")),
     "question": Rule(ASKED, patched=without_learner("question", None)),
-    "zero-shot": Rule(ASKED, {"question.zero_shot": False}),
+    "zero-shot": Rule(ASKED, patched=replacing(question, "_output_weights", lambda *_: None)),
     "sentence": Rule(UNASKED, patched=without_learner("sentence", "linear")),
     "word-edits": Rule(WORD_EDITS, {"generators": []}),
     "screening": Rule(WORD_EDITS, {"evaluation.screen": False}),
