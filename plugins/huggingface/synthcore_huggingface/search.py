@@ -41,6 +41,9 @@ def proposals(effort: Effort, profile: Profile) -> Iterator[Proposal | Advice]:
         yield Proposal("encoder", "layers", {"model": english.model}, seconds=english.cost(profile))
     if profile.english and (few_rows or effort == "max"):
         yield _question(effort, profile) or _sentence(effort, profile)
+    largest = _question("max", profile) if effort == "standard" and profile.english else None
+    if largest and largest.options["model"] == _LARGE_QUESTION:
+        yield Advice("With few rows, a larger model often does better: pass --effort max.", rank=15)
 
 
 def _layers(effort: Effort, profile: Profile) -> Layers:

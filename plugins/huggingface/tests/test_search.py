@@ -3,7 +3,7 @@ import pytest
 from synthcore_huggingface.search import proposals
 
 from synthcore.api.prepare import make_plan
-from synthcore.contracts import Profile
+from synthcore.contracts import Advice, Profile
 
 
 def encoders(effort, **facts):
@@ -68,3 +68,9 @@ def test_english_rows_keep_an_english_encoder_beside_a_new_language():
 def test_much_text_gets_smaller_models(characters, models):
     offers = proposals("standard", Profile(sizes=(5_000, 50), characters=characters))
     assert [one.options["model"].split("/")[1] for one in offers if one.role == "trial"] == models
+
+
+@pytest.mark.parametrize(("sizes", "advised"), [((500, 25), True), ((20,) * 25, False)])
+def test_max_is_advised_only_where_it_has_a_larger_model(sizes, advised):
+    offers = proposals("standard", Profile(sizes=sizes, characters=50_000, label_characters=99))
+    assert any(isinstance(one, Advice) for one in offers) == advised

@@ -12,8 +12,8 @@ _FEWEST_ROWS = 100
 
 
 def proposals(effort: Effort, profile: Profile) -> Iterator[Proposal | Advice]:
-    """Propose `lora` at the effort `max`. At other efforts, advise the user to try that."""
-    if median_low(profile.sizes) < _FEWEST_ROWS and not profile.tagged:
+    """Given enough rows, propose `lora` at the effort `max`, or advise the user to try that."""
+    if any(profile.sizes) and median_low(profile.sizes) < _FEWEST_ROWS and not profile.tagged:
         return
     if effort == "max":
         model = _ENGLISH if profile.english else _MULTILINGUAL
