@@ -88,7 +88,7 @@ def cpu_seconds(call: Callable[[], object]) -> float:
 
 
 def python_calls(effort: str) -> Timings:
-    """These run in this process, with imports done and pretrained vectors in the cache."""
+    """These run in this process, with imports done, and our vectors and n-gram counts cached."""
     import synthcore
 
     train, pool = pd.read_csv("train.csv"), pd.read_csv("pool.csv")["text"].tolist()

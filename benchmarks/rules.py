@@ -1,7 +1,7 @@
 """What each rule of the search gains: the mean held-out macro-F1 with it, and with it off.
 
 A rule that guards against one harm is measured on that harm. No test file is read. The verdict's
-own rules are measured by calibration.py.
+own rules are measured by calibration.py. The times leave out every vector that is in the cache.
 """
 
 import argparse
@@ -15,11 +15,12 @@ from unittest.mock import patch
 
 import pandas as pd
 import rule_cases as cases
-import synthcore_huggingface
+import synthcore_huggingface as huggingface
 from attrs import field, frozen
 from synthcore_huggingface import question
 
 import synthcore
+from synthcore import builtin
 from synthcore.builtin import linear, logistic
 from synthcore.experiment import comparison, selection, trainer, tuning
 from synthcore.model import blend
@@ -53,15 +54,16 @@ def replacing(owner: object, name: str, value: object) -> Patch:
     return partial(patch.object, owner, name, value)
 
 
-def without_learner(encoder: str, classifier: str | None) -> Patch:
-    proposals = synthcore_huggingface.proposals
+def without(plugin: Any, name: str, classifier: str | None = None) -> Patch:
+    """Leave one of a plugin's proposals out of the search."""
+    proposals = plugin.proposals
 
     def fewer(*facts: Any) -> Iterator[Any]:
         for one in proposals(*facts):
-            if (getattr(one, "name", ""), getattr(one, "classifier", "")) != (encoder, classifier):
+            if (getattr(one, "name", ""), getattr(one, "classifier", "")) != (name, classifier):
                 yield one
 
-    return replacing(synthcore_huggingface, "proposals", fewer)
+    return replacing(plugin, "proposals", fewer)
 
 
 def equal_weights(target: object, members: list[Any], truth: object) -> list[float]:
@@ -78,14 +80,14 @@ RULES = {
     "blend": Rule(STANDARD, {"evaluation.blend": False}),
     "blend-weights": Rule(STANDARD, patched=replacing(tuning, "fit_weights", equal_weights)),
     "light-members": Rule(STANDARD, patched=replacing(blend, "_WORTH_RUNNING", 0)),
-    "centroid": Rule(STANDARD, patched=without_learner("layers", "centroid")),
-    "question": Rule(ASKED, patched=without_learner("question", None)),
+    "centroid": Rule(STANDARD, patched=without(huggingface, "layers", "centroid")),
+    "question": Rule(ASKED, patched=without(huggingface, "question")),
     "zero-shot": Rule(ASKED, patched=replacing(question, "_output_weights", lambda *_: None)),
-    "sentence": Rule(UNASKED, patched=without_learner("sentence", "linear")),
+    "sentence": Rule(UNASKED, patched=without(huggingface, "sentence", "linear")),
     "word-edits": Rule(WORD_EDITS, {"generators": []}),
     "screening": Rule(WORD_EDITS, {"evaluation.screen": False}),
     "standard-error": Rule(
-        ALL_ARMS, patched=replacing(selection.InnerResults, "standard_error", lambda *_: 0.0)
+        STANDARD, patched=replacing(selection.InnerResults, "standard_error", lambda *_: 0.0)
     ),
     "tuned-only": Rule(ALL_ARMS, patched=replacing(selection, "_tuned", lambda names, _: names)),
     "unscored-classes": Rule(
@@ -102,7 +104,7 @@ RULES = {
     "standardising": Rule(
         cases.networks, patched=replacing(trainer.Trainer, "_standardisation", lambda *_: None)
     ),
-    "mining": Rule(cases.with_pool, {"generators": []}),
+    "mining": Rule(cases.with_pool, patched=without(builtin, "mine")),
     "class-mix": Rule(cases.collected_evenly, {"evaluation.mix": "labelled"}),
     "pool-check": Rule(cases.foreign_pool, {"evaluation.check_pool": False}),
 }

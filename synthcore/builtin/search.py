@@ -51,7 +51,8 @@ def proposals(effort: Effort, profile: Profile) -> Iterator[Proposal | Advice]:
         unless_installed="synthcore-huggingface",
     )
     yield Advice(
-        "Fine-tuning often does better: `pip install . ./plugins/lora`, and --effort max.",
+        "With hundreds of rows in each class, fine-tuning often does better: "
+        "`pip install . ./plugins/lora`, and --effort max.",
         rank=20,
         unless_installed="synthcore-lora",
     )

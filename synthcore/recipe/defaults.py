@@ -7,6 +7,7 @@ from synthcore.contracts.search import SEARCHED_KINDS
 from synthcore.recipe.efforts import proposals, table_of
 from synthcore.recipe.overrides import as_table
 from synthcore.recipe.recipe import Recipe
+from synthcore.recipe.settings import Quota
 from synthcore.registry.catalog import catalog
 from synthcore.registry.options import component
 
@@ -95,9 +96,11 @@ def _fill_comparison(
                 item for item, cls in made if getattr(cls, "style", "") == "mined"
             ]
             table["augmenters"] = []
-        most = _DEFAULT_MINED_ROWS if profile.pool else _DEFAULT_ADDED_ROWS
-        edits = min(profile.rows // _ROWS_PER_WORD_EDIT + 1, _DEFAULT_ADDED_ROWS)
-        table.setdefault("quota", {"most": most, "most_word_edits": edits})
+        limits = {"most": _DEFAULT_MINED_ROWS if profile.pool else _DEFAULT_ADDED_ROWS}
+        if stated.quota == Quota():
+            edits = profile.rows // _ROWS_PER_WORD_EDIT + 1
+            limits["most_word_edits"] = min(edits, _DEFAULT_ADDED_ROWS)
+        table.setdefault("quota", limits)
 
 
 def _default_rewrites(table: dict[str, Any], stated: Recipe, profile: Profile) -> None:

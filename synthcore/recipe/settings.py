@@ -111,7 +111,7 @@ class Quota:
     most: int | None = field(default=None, validator=optional(ge(1)))
     """The most rows to add in all. A larger quota is scaled down to this."""
     most_word_edits: int | None = field(default=None, validator=optional(ge(1)))
-    """The same limit for a generator of word edits, such as `eda`, in place of `most`."""
+    """A lower limit for word edits, such as `eda`'s, and for copies, which are their baseline."""
     labels: tuple[str, ...] = ()
     """Add to these classes only."""
     smallest: bool = False

@@ -34,7 +34,7 @@ class Catalog:
         self.entries = entries
         self.broken = broken
         self.owners: dict[tuple[str, str], str] = {}
-        """The distribution of each reader and command, by kind and name."""
+        """The distribution of each offer that is not a component, by kind and name."""
 
     @cached_property
     def readers(self) -> dict[str, type]:

@@ -56,8 +56,8 @@ class Synthesizer:
         if traits(component).own_quota:
             return dict.fromkeys(self._classes, max(len(self._session.unlabelled), _AMPLE))
         quota = spell_classes(quota, self.rows, self._classes)
-        if quota.most_word_edits and traits(component).style == "word-edit":
-            quota = evolve(quota, most=quota.most_word_edits)
+        if quota.most_word_edits and traits(component).style in ("word-edit", "copy"):
+            quota = evolve(quota, most=min(filter(None, (quota.most, quota.most_word_edits))))
         empty = self._classes if writes_from_nothing(component) else ()
         wanted = rows_wanted(quota, self.rows, share, empty)
         return {label: count for label, count in wanted.items() if label not in typos}

@@ -199,10 +199,16 @@ def test_a_run_says_what_it_will_download(core_alone, make_rows, caplog):
     assert caplog.messages == ["To be downloaded, once: english."]
 
 
-@pytest.mark.parametrize(("choices", "edits"), [({}, 26), ({"generator": "eda"}, 60)])
-def test_default_word_edits_are_few_beside_the_real_rows(make_rows, choices, edits):
+@pytest.mark.parametrize(
+    ("settings", "added"),
+    [({}, 26), ({"quota.most": 10}, 10), ({"quota.most": 2_000}, 60), ({"generators": "eda"}, 60)],
+    ids=str,
+)
+def test_default_word_edits_are_few_and_as_many_as_their_baselines_copies(
+    make_rows, settings, added
+):
     frame, pool = make_rows({"a": 80, "b": 20}), make_rows({"a": 70, "b": 30}, seed=1)[["text"]]
-    test = make_rows({"a": 9, "b": 9}, seed=2)
-    run = synthcore.run(frame, test=test, unlabelled=pool, effort="quick", **choices)
-    kept = run.synthetic.query("arm == 'eda' and rejected_by == ''")
-    assert len(kept) == edits
+    choices = {"effort": "quick", "remedies": ["weights", "duplicate"], "settings": settings}
+    run = synthcore.run(frame, test=make_rows({"a": 9, "b": 9}, seed=2), unlabelled=pool, **choices)
+    counts = {arm["name"]: arm["class_counts"]["b"] for arm in run.results["arms"]}
+    assert counts["eda"] == counts["duplicate"] == 20 + added

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal
 from attrs import evolve, field, frozen
 from attrs.validators import in_, optional
 
-from synthcore.contracts import Context, FittedEncoder, Floats, Rows
+from synthcore.contracts import Context, FittedEncoder, Floats, Profile, Rows
 from synthcore.onnx.reading import Reading, Readout
 from synthcore.standardising import Standardised
 from synthcore_huggingface.checkpoints import Checkpoint
@@ -33,6 +33,7 @@ _POOLINGS = {
 }
 _WIDTH_KEYS = ("hidden_size", "dim", "d_model", "n_embd")
 _NO_LIMIT = 10**6
+_SECONDS_PER_STEP = 1.5
 
 
 def _prefix_option() -> Any:
@@ -223,6 +224,10 @@ class Contrastive(ModelOptions):
         checkpoint = evolve(self, model=str((folder / TUNED).resolve())).checkpoint()
         tuned = Tuned.load(checkpoint, Readout(count=self.count), self._reading(self.prefix or ""))
         return Standardised.load(tuned, folder)
+
+    def cost(self, profile: Profile) -> float:
+        """Rough CPU seconds for the tuning, and for one pass over the rows."""
+        return _SECONDS_PER_STEP * self.steps + Layers().cost(profile)
 
     def _reading(self, prefix: str) -> Reading:
         return Reading(prefix=prefix, max_tokens=self.max_tokens, max_pieces=self.max_pieces)

@@ -15,7 +15,7 @@ _LARGE_QUESTION = "google/flan-t5-large"
 _LARGE_SENTENCE = "sentence-transformers/all-mpnet-base-v2"
 
 _SECONDS = {"standard": 240, "max": 1_000}
-"""The most CPU seconds for one model's pass over the rows. Past that, a smaller model runs."""
+"""The most CPU seconds for a pass of a model that the effort can do without."""
 _FEW_ROWS = 300
 """With fewer rows than this in a class, a second pretrained model is worth its time."""
 _FEWEST_FOR_XLM_R = 100
