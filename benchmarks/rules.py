@@ -37,7 +37,6 @@ STANDARD = partial(cases.wide, effort="standard")
 ASKED = partial(STANDARD, names=FEW_CLASSES)
 UNASKED = partial(STANDARD, names=MANY_CLASSES)
 ALL_ARMS = partial(cases.wide, generators=None, remedies=None)
-LONG_TAILS = partial(ALL_ARMS, names=("r52", "curekart", "sofmattress", "nlupp"))
 WORD_EDITS = partial(STANDARD, names=FEW_CLASSES, generators=None)
 
 
@@ -91,7 +90,7 @@ RULES = {
     ),
     "tuned-only": Rule(ALL_ARMS, patched=replacing(selection, "_tuned", lambda names, _: names)),
     "unscored-classes": Rule(
-        LONG_TAILS, patched=replacing(selection, "_has_unscored_rows", lambda *_: False)
+        cases.long_tails, patched=replacing(selection, "_has_unscored_rows", lambda *_: False)
     ),
     "promising-rows": Rule(
         cases.rewritten, patched=replacing(selection, "_adds_promising_rows", lambda *_: False)
