@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 from samples import FEW_ROW_SETS, few_rows, read_split
-from synthetic_rows import GOOD, few_seeds, read
+from synthetic_rows import read
 from wide import SIZES
-from wide_sets import MOST_CHARACTERS, SETS
+from wide_sets import SETS
 
 Case = dict[str, Any]
 """The arguments of one `run`."""
@@ -24,14 +24,6 @@ def wide(data: Path, names: tuple[str, ...] = tuple(SETS), **choices: Any) -> It
     for name, size, draw in product(names, SIZES, range(DRAWS)):
         train, held_out = SETS[name].split(data, size, draw)
         yield {"data": train, "test": held_out, **choices}
-
-
-def long_tails(data: Path) -> Iterator[Case]:
-    """Thousands of rows, with classes too small to score."""
-    for name, draw in product(("r52", "reuters90"), range(DRAWS)):
-        rows = read_split(data, name, "train").sample(5_000, random_state=draw)
-        rows["text"] = rows["text"].str[:MOST_CHARACTERS]
-        yield {"data": rows[:2_500], "test": rows[2_500:], "remedies": None}
 
 
 def collected_evenly(data: Path) -> Iterator[Case]:
@@ -60,33 +52,25 @@ def foreign_pool(data: Path) -> Iterator[Case]:
         yield {"data": rows[:400], "test": rows[400:], "unlabelled": pool, "generators": ["mine"]}
 
 
-def rewritten(data: Path) -> Iterator[Case]:
-    """A hundred real rows, and a strong model's rewrites of them."""
-    for name, draw in product(GOOD, range(6 * DRAWS)):
-        seeds = read(data, name, "train")
-        train, rewrites = few_seeds(seeds, read(data, name, "synthetic"), draw)
-        yield {"data": train, "test": seeds.drop(train.index), "synthetic": rewrites, "scorers": []}
-
-
-def written_for_classes(data: Path) -> Iterator[Case]:
+def written_for_classes(data: Path, **choices: Any) -> Iterator[Case]:
     """Fifty real rows, and many good synthetic ones without parents."""
-    for rows, choices in _with_written_rows(data):
-        yield {"data": rows[:50], "test": rows[50:], **choices}
+    for rows, files in _with_written_rows(data):
+        yield {"data": rows[:50], "test": rows[50:], **files, **choices}
 
 
 def missing_classes(data: Path) -> Iterator[Case]:
     """Real rows that lack two classes, which only the synthetic rows have."""
-    for rows, choices in _with_written_rows(data):
+    for rows, files in _with_written_rows(data):
         train = rows[:350]
         missing = train["label"].isin(train["label"].unique()[:2])
-        yield {"data": train[~missing], "test": rows[350:], "effort": "standard", **choices}
+        yield {"data": train[~missing], "test": rows[350:], "effort": "standard", **files}
 
 
 def _with_written_rows(data: Path) -> Iterator[tuple[pd.DataFrame, Case]]:
-    for name, draw in product(WRITTEN_FOR_CLASSES, range(DRAWS)):
+    for name, draw in product(WRITTEN_FOR_CLASSES, range(3 * DRAWS)):
         written = read(data, name, "synthetic")[["text", "label"]].sample(1_000, random_state=0)
-        choices = {"synthetic": written, "independent": True, "scorers": []}
-        yield SETS[name].rows(data).sample(frac=1, random_state=draw), choices
+        files = {"synthetic": written, "independent": True, "scorers": []}
+        yield SETS[name].rows(data).sample(frac=1, random_state=draw), files
 
 
 def networks(data: Path) -> Iterator[Case]:

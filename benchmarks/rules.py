@@ -36,7 +36,6 @@ QUICK = cases.wide
 STANDARD = partial(cases.wide, effort="standard")
 ASKED = partial(STANDARD, names=FEW_CLASSES)
 UNASKED = partial(STANDARD, names=MANY_CLASSES)
-ALL_ARMS = partial(cases.wide, generators=None, remedies=None)
 WORD_EDITS = partial(STANDARD, names=FEW_CLASSES, generators=None)
 
 
@@ -86,14 +85,12 @@ RULES = {
     "word-edits": Rule(WORD_EDITS, {"generators": []}),
     "screening": Rule(WORD_EDITS, {"evaluation.screen": False}),
     "standard-error": Rule(
-        STANDARD, patched=replacing(selection.InnerResults, "standard_error", lambda *_: 0.0)
-    ),
-    "tuned-only": Rule(ALL_ARMS, patched=replacing(selection, "_tuned", lambda names, _: names)),
-    "unscored-classes": Rule(
-        cases.long_tails, patched=replacing(selection, "_has_unscored_rows", lambda *_: False)
+        partial(QUICK, generators=None, remedies=None),
+        patched=replacing(selection.InnerResults, "standard_error", lambda *_: 0.0),
     ),
     "promising-rows": Rule(
-        cases.rewritten, patched=replacing(selection, "_adds_promising_rows", lambda *_: False)
+        partial(cases.written_for_classes, effort="standard"),
+        patched=replacing(selection, "_adds_promising_rows", lambda *_: False),
     ),
     "gap-rows": Rule(
         cases.missing_classes,
@@ -110,13 +107,14 @@ RULES = {
 
 
 def measure(runs: Iterator[cases.Case], settings: dict[str, Any]) -> pd.DataFrame:
-    """Each run's held-out `score` and CPU `seconds`."""
+    """Each run's held-out `score` and CPU `seconds`, and whether its model has word edits."""
     records = []
     for case in runs:
         start = process_time()
         run = synthcore.run(**LEAN | case, settings={"evaluation.curve": False, **settings})
-        records.append((run.results["estimate"]["macro_f1"], process_time() - start))
-    return pd.DataFrame(records, columns=["score", "seconds"])
+        score, edited = run.results["estimate"]["macro_f1"], run.best.endswith("eda")
+        records.append((score, process_time() - start, edited))
+    return pd.DataFrame(records, columns=["score", "seconds", "edited"])
 
 
 def main() -> None:
@@ -136,7 +134,8 @@ def main() -> None:
             f"{name:17} {on['score'].mean():.3f} with, {off['score'].mean():.3f} without: "
             f"{gains.mean():+.4f} (standard error {gains.sem():.4f}, {len(gains)} runs, from "
             f"{gains.min():+.3f} to {gains.max():+.3f}); "
-            f"{on['seconds'].sum():.0f} s with, {off['seconds'].sum():.0f} s without",
+            f"{on['seconds'].sum():.0f} s with, {off['seconds'].sum():.0f} s without; "
+            f"word edits saved in {on['edited'].sum()} with, {off['edited'].sum()} without",
             flush=True,
         )
 

@@ -175,7 +175,7 @@ def _learner_arms(
     arms = sorted(distinct.values(), key=lambda a: (a.kind != "plain", a.component is not None))
     names = numbered([BLEND, *(arm.remedy for arm in arms)], "-")[1:]
     arms = [evolve(arm, remedy=name) for arm, name in zip(arms, names, strict=True)]
-    probe = min(arms, key=lambda arm: arm.action != "weights")
+    probe = min(arms, key=lambda arm: (arm.action != "weights", not arm.tuned))
     arms[arms.index(probe)] = probe = evolve(probe, probe=True)
     if len(variants := blank.learner.variants) > 1:
         trials = range(len(variants))

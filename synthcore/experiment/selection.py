@@ -118,8 +118,7 @@ def choose(folds: Folds) -> str:
     """Return the arm that is expected to be best. Choosing an arm does not claim a gain.
 
     The default is the blend, or else the best learner with class weights. Another arm must beat it
-    by a standard error. An arm with rewrites or model-labelled rows needs only a higher score, but
-    if the default is the blend, only if that arm is a blend too.
+    by a standard error, unless it is the default with promising rows added.
     """
     first, names = folds[0], _eligible(folds)
     plain = [name for name in names if first.arm(name).kind == "plain"]
@@ -135,7 +134,11 @@ def choose(folds: Folds) -> str:
 
 
 def _adds_promising_rows(name: str, default: str, fold: InnerResults) -> bool:
-    return fold.arm(name).promising and (name in fold.blends or default != BLEND)
+    """Whether the arm has rewrites, mined rows or a whole file, and is a blend if `default` is."""
+    arm = fold.arm(name)
+    # Part of a file must not beat the whole by luck: the rest may serve classes too small to score.
+    whole = not (arm.source and fold.experiment.split.supplied[arm.source].part_of)
+    return arm.promising and whole and (name in fold.blends or default != BLEND)
 
 
 def source_subject(name: str) -> str:
@@ -184,26 +187,10 @@ def _admitted(folds: Folds) -> list[str]:
 
 
 def _eligible(folds: Folds) -> list[str]:
-    """Return the arms that may be saved. A condition that no arm meets is ignored."""
-    first = folds[0]
-    names = [
+    """Return the arms that may be saved: not those whose added rows validation never saw."""
+    names = _admitted(folds)
+    return [
         name
-        for name in _admitted(folds)
-        if first.arm(name).kind == "plain" or all(fold.adds_new_rows(name) for fold in folds)
-    ] or _admitted(folds)
-    names = _tuned(names, first) or names
-    if _has_unscored_rows(first.arm(names[0]).name, folds):
-        # Without class weights the tiniest classes are lost, and no validation row would show it.
-        names = [name for name in names if first.arm(name).balanced] or names
-    return names
-
-
-def _tuned(names: list[str], fold: InnerResults) -> list[str]:
-    return list(filter(fold.is_tuned, names))
-
-
-def _has_unscored_rows(probe: str, folds: Folds) -> bool:
-    """Whether the saved model has a class, or picked rows, that validation cannot judge."""
-    split = folds[0].experiment.split
-    unseen = any(fits[probe].unseen.any() for fold in folds for fits in fold.fits.values())
-    return bool(unseen or split.objective.ignored or split.unjudged_rows)
+        for name in names
+        if folds[0].arm(name).kind == "plain" or all(fold.adds_new_rows(name) for fold in folds)
+    ] or names
