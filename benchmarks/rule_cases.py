@@ -74,7 +74,8 @@ def _with_written_rows(data: Path) -> Iterator[tuple[pd.DataFrame, Case]]:
 
 
 def networks(data: Path) -> Iterator[Case]:
-    """A network that stops early, whose logits differ in scale from one fit to the next."""
-    for name, draw in product(FEW_ROW_SETS, range(DRAWS)):
-        train, held_out = SETS[name].split(data, "more", draw)
-        yield {"data": train, "test": held_out, "classifier": "rnn"}
+    """Networks that stop early, whose logits differ in scale from one fit to the next."""
+    tuned = {"name": "lora", "model": "sentence-transformers/all-MiniLM-L6-v2", "epochs": 2}
+    for classifier, name in product(({"name": "rnn"}, tuned), FEW_ROW_SETS):
+        train, held_out = SETS[name].split(data, "more")
+        yield {"data": train, "test": held_out, "classifiers": [classifier]}
