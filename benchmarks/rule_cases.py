@@ -26,6 +26,15 @@ def wide(data: Path, names: tuple[str, ...] = tuple(SETS), **choices: Any) -> It
         yield {"data": train, "test": held_out, **choices}
 
 
+def tiny_classes(data: Path) -> Iterator[Case]:
+    """Two easy classes with many rows, beside two with too few to score."""
+    for draw in range(6 * DRAWS):
+        rows = SETS["massive-en"].rows(data).sample(frac=1, random_state=draw)
+        groups = [group for _, group in rows.groupby("label", sort=False)][:4]
+        train = pd.concat(group[:size] for group, size in zip(groups, (40, 20, 2, 2), strict=True))
+        yield {"data": train, "test": pd.concat(groups).drop(train.index), "remedies": None}
+
+
 def collected_evenly(data: Path) -> Iterator[Case]:
     """As many rows of each class, and unlabelled texts with the true mix."""
     for name, draw in product(FEW_ROW_SETS, range(DRAWS)):

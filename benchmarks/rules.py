@@ -88,6 +88,9 @@ RULES = {
         partial(QUICK, generators=None, remedies=None),
         patched=replacing(selection.InnerResults, "standard_error", lambda *_: 0.0),
     ),
+    "unscored-classes": Rule(
+        cases.tiny_classes, patched=replacing(selection, "_has_unscored_rows", lambda *_: False)
+    ),
     "promising-rows": Rule(
         partial(cases.written_for_classes, effort="standard"),
         patched=replacing(selection, "_adds_promising_rows", lambda *_: False),

@@ -187,10 +187,21 @@ def _admitted(folds: Folds) -> list[str]:
 
 
 def _eligible(folds: Folds) -> list[str]:
-    """Return the arms that may be saved: not those whose added rows validation never saw."""
-    names = _admitted(folds)
-    return [
+    """Return the arms that may be saved. A condition that no arm meets is ignored."""
+    first = folds[0]
+    names = [
         name
-        for name in names
-        if folds[0].arm(name).kind == "plain" or all(fold.adds_new_rows(name) for fold in folds)
-    ] or names
+        for name in _admitted(folds)
+        if first.arm(name).kind == "plain" or all(fold.adds_new_rows(name) for fold in folds)
+    ] or _admitted(folds)
+    if _has_unscored_rows(first.arm(names[0]).name, folds):
+        # Without class weights the tiniest classes are lost, and no validation row would show it.
+        names = [name for name in names if first.arm(name).balanced] or names
+    return names
+
+
+def _has_unscored_rows(probe: str, folds: Folds) -> bool:
+    """Whether the saved model has a class, or picked rows, that validation cannot judge."""
+    split = folds[0].experiment.split
+    unseen = any(fits[probe].unseen.any() for fold in folds for fits in fold.fits.values())
+    return bool(unseen or split.objective.ignored or split.unjudged_rows)

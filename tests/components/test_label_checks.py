@@ -55,8 +55,13 @@ def test_flips_are_rejected_and_fresh_real_rows_are_not(make_rows):
 
 
 def test_where_the_classifier_knows_nothing_it_rejects_little(make_rows):
-    rows, fresh = rows_of(make_rows({"a": 300, "b": 100}, 0)), make_rows({"b": 300}, 0, seed=1)
-    assert kept(LabelAgreement(), rows, fresh.text, fresh.label).mean() > 0.88
+    shares = []
+    # The cut-off comes from a hundred rows, so one draw is noisy.
+    for seed in (0, 2, 4):
+        rows = rows_of(make_rows({"a": 300, "b": 100}, 0, seed))
+        fresh = make_rows({"b": 300}, 0, seed + 1)
+        shares.append(kept(LabelAgreement(), rows, fresh.text, fresh.label).mean())
+    assert sum(shares) / len(shares) > 0.9
 
 
 def test_a_hard_parent_keeps_its_equally_hard_rewrite(make_rows):
