@@ -84,7 +84,9 @@ class Cache:
             database.execute("BEGIN IMMEDIATE")
             existing = self._read(database, list(entries))
             new = {
-                key: _add_checksum(value) for key, value in entries.items() if key not in existing
+                key: _checksum(value) + value
+                for key, value in entries.items()
+                if key not in existing
             }
             database.executemany(f"REPLACE INTO {self._part} VALUES (?, ?)", new.items())
             if self._max_bytes is not None:
@@ -196,9 +198,9 @@ def _warn_once(message: str) -> None:
     logging.getLogger(__name__).warning(message)
 
 
-def _add_checksum(content: bytes) -> bytes:
-    """Prefix the content with its checksum, which SQLite does not keep."""
-    return crc32(content).to_bytes(4) + content
+def _checksum(content: bytes) -> bytes:
+    """The four bytes stored ahead of the content, since SQLite keeps no checksum."""
+    return crc32(content).to_bytes(4)
 
 
 def _verified(entry: object) -> bytes | None:
@@ -206,4 +208,4 @@ def _verified(entry: object) -> bytes | None:
     if not isinstance(entry, bytes):
         return None
     content = entry[4:]
-    return content if crc32(content).to_bytes(4) == entry[:4] else None
+    return content if _checksum(content) == entry[:4] else None
